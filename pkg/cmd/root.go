@@ -1,0 +1,87 @@
+// Package cmd is kz's command line: flags in, printing out. It has one file for each command.
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+)
+
+// app is what all commands share.
+type app struct {
+	streams   genericiooptions.IOStreams
+	kubeFlags *genericclioptions.ConfigFlags
+	verbosity int
+	secrets   *redact.Redactor
+	// out takes results. log takes progress, warnings and errors.
+	out, log *printer.Printer
+}
+
+func newApp(streams genericiooptions.IOStreams) *app {
+	secrets := &redact.Redactor{}
+	return &app{
+		streams:   streams,
+		kubeFlags: genericclioptions.NewConfigFlags(true),
+		secrets:   secrets,
+		out:       printer.New(streams.Out, secrets),
+		log:       printer.New(streams.ErrOut, secrets),
+	}
+}
+
+// Run runs kz with the arguments that follow its name, and returns the exit code.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	a := newApp(streams)
+	root := a.rootCommand()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err != nil && ctx.Err() != nil && !errors.Is(err, change.ErrInterrupted) {
+		err = change.ErrInterrupted
+	}
+	if a.out.Err() != nil && (err == nil || errors.Is(err, change.ErrDifferent)) {
+		err = fmt.Errorf("cannot write the result: %w", a.out.Err())
+	}
+	if err != nil && !errors.Is(err, change.ErrDifferent) && !errors.As(err, new(*reportedError)) {
+		a.log.Error(err)
+	}
+	return change.ExitCode(err)
+}
+
+// reportedError is a failure that the command has printed already.
+type reportedError struct{ error }
+
+func (e *reportedError) Unwrap() error { return e.error }
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kubectl-kz",
+		Short: "Ship a kustomize overlay, and prove that it took effect",
+		Long: `kz renders an overlay, dry-runs it, shows the diff, applies it, waits for the rollout,
+checks the config inside every Pod, cleans up and leaves one evidence record.`,
+		Example: `  # See what would change, then ship it
+  kubectl kz diff overlays/prod
+  kubectl kz ship overlays/prod`,
+		Annotations:      map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kz"},
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.configureLogging() },
+	}
+	root.SetIn(a.streams.In)
+	root.SetOut(a.streams.Out)
+	root.SetErr(a.streams.ErrOut)
+	root.SetFlagErrorFunc(usageError)
+	a.kubeFlags.AddFlags(root.PersistentFlags())
+	root.PersistentFlags().IntVarP(&a.verbosity, "v", "v", 0, "Log level, as for kubectl. No level logs a request's or a reply's body")
+
+	root.AddCommand(
+	// One line for each command.
+	)
+	return root
+}

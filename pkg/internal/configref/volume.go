@@ -1,0 +1,68 @@
+package configref
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+// InVolume returns a volume's references, in the order in which the kubelet writes their files.
+func InVolume(volume *corev1.Volume) []Reference {
+	var refs []Reference
+	files := func(items []corev1.KeyToPath) Reference {
+		return Reference{Via: Volume, Volume: volume.Name, Items: items}
+	}
+	if source := volume.ConfigMap; source != nil {
+		refs = append(refs, files(source.Items).to(manifest.ConfigMap, &source.Name, source.Optional))
+	}
+	if source := volume.Secret; source != nil {
+		refs = append(refs, files(source.Items).to(manifest.Secret, &source.SecretName, source.Optional))
+	}
+	if volume.Projected != nil {
+		for _, projection := range volume.Projected.Sources {
+			if source := projection.ConfigMap; source != nil {
+				refs = append(refs, files(source.Items).to(manifest.ConfigMap, &source.Name, source.Optional))
+			}
+			if source := projection.Secret; source != nil {
+				refs = append(refs, files(source.Items).to(manifest.Secret, &source.Name, source.Optional))
+			}
+		}
+	}
+	if name := driverSecret(&volume.VolumeSource); name != nil {
+		refs = append(refs, credentials(name))
+	}
+	return refs
+}
+
+// driverSecret returns the name of the Secret with which a storage driver signs in.
+func driverSecret(source *corev1.VolumeSource) *string {
+	var ref *corev1.LocalObjectReference
+	switch {
+	case source.AzureFile != nil:
+		return &source.AzureFile.SecretName
+	case source.CSI != nil:
+		ref = source.CSI.NodePublishSecretRef
+	case source.CephFS != nil:
+		ref = source.CephFS.SecretRef
+	case source.Cinder != nil:
+		ref = source.Cinder.SecretRef
+	case source.FlexVolume != nil:
+		ref = source.FlexVolume.SecretRef
+	case source.ISCSI != nil:
+		ref = source.ISCSI.SecretRef
+	case source.RBD != nil:
+		ref = source.RBD.SecretRef
+	case source.ScaleIO != nil:
+		ref = source.ScaleIO.SecretRef
+	case source.StorageOS != nil:
+		ref = source.StorageOS.SecretRef
+	}
+	if ref == nil {
+		return nil
+	}
+	return &ref.Name
+}
+
+func credentials(name *string) Reference {
+	return Reference{Kind: manifest.Secret, Name: name, Via: Credentials}
+}

@@ -1,0 +1,135 @@
+package kube
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+const (
+	// Concurrency is the most requests that kz has in flight.
+	Concurrency = 32
+
+	defaultRequestTimeout = time.Minute
+	firstRetryDelay       = 50 * time.Millisecond
+	maxRetryDelay         = 5 * time.Second
+	// How long a request is tried again: briefly after a fault, patiently when the server asks kz to slow down.
+	faultPatience    = 2 * time.Second
+	throttlePatience = 2 * time.Minute
+)
+
+// transport bounds the requests in flight, and sends them again after a passing fault.
+type transport struct {
+	next    http.RoundTripper
+	timeout time.Duration
+	slots   chan struct{}
+	// quietUntil, in Unix nanoseconds, holds back every request after a 429.
+	quietUntil atomic.Int64
+}
+
+func newTransport(next http.RoundTripper, timeout time.Duration) *transport {
+	return &transport{next: next, timeout: cmp.Or(timeout, defaultRequestTimeout), slots: make(chan struct{}, Concurrency)}
+}
+
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, start := request.Context(), time.Now()
+	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
+		if err := Sleep(ctx, time.Until(time.Unix(0, t.quietUntil.Load()))); err != nil {
+			return nil, err
+		}
+		response, err := t.attempt(request)
+		switch waited := time.Since(start); {
+		case err == nil && response.StatusCode == http.StatusTooManyRequests && waited < throttlePatience:
+			t.quietUntil.Store(time.Now().Add(max(delay, retryAfter(response))).UnixNano())
+		case isPassingFault(response, err) && waited+delay < faultPatience:
+		default:
+			return response, err
+		}
+		if err := Sleep(ctx, delay); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// attempt sends the request once. It reads the whole reply, a watch's aside, so that one cut short is retried too.
+func (t *transport) attempt(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	select {
+	case t.slots <- struct{}{}:
+		defer func() { <-t.slots }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	query := request.URL.Query()
+	streams := query.Get("watch") == "true" || query.Get("follow") == "true"
+	if !streams {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, t.timeout)
+		defer cancel()
+	}
+
+	request = request.WithContext(ctx)
+	if request.GetBody != nil {
+		body, err := request.GetBody()
+		if err != nil {
+			return nil, err
+		}
+		request.Body = body
+	}
+	response, err := t.next.RoundTrip(request)
+	if err != nil || streams && response.StatusCode == http.StatusOK {
+		return response, err
+	}
+	body, err := io.ReadAll(response.Body)
+	if err := errors.Join(err, response.Body.Close()); err != nil {
+		return nil, err
+	}
+	response.Body = &bufferedBody{Reader: *bytes.NewReader(body), content: body}
+	return response, nil
+}
+
+// WrappedRoundTripper lets client-go reach the connections underneath.
+func (t *transport) WrappedRoundTripper() http.RoundTripper { return t.next }
+
+type bufferedBody struct {
+	bytes.Reader
+	content []byte
+}
+
+func (*bufferedBody) Close() error { return nil }
+
+func isPassingFault(response *http.Response, err error) bool {
+	if err != nil {
+		return utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsConnectionRefused(err) ||
+			utilnet.IsHTTP2ConnectionLost(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
+			isStreamReset(err)
+	}
+	body, ok := response.Body.(*bufferedBody)
+	return ok && response.StatusCode >= http.StatusInternalServerError && !isSchemaMismatch(string(body.content))
+}
+
+func retryAfter(response *http.Response) time.Duration {
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	return min(time.Duration(seconds)*time.Second, maxRetryDelay)
+}
+
+// Sleep waits for the duration, or returns why the context ended.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	if duration <= 0 {
+		return nil
+	}
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

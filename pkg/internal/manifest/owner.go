@@ -1,0 +1,94 @@
+package manifest
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// KeepAnnotation, with any value, stops kz from ever deleting an object.
+	KeepAnnotation = "kubectl-kz/keep"
+	// StoreLabel marks the objects in which kz keeps its own records. Its value says what they hold.
+	StoreLabel = "kubectl-kz/store"
+
+	managerPrefix = "kz/"
+)
+
+// Manager returns the field manager that a release applies as.
+func Manager(release string) string { return managerPrefix + release }
+
+// Releases returns the names of the releases that have applied an object.
+func Releases(object metav1.Object) []string {
+	var names []string
+	for _, entry := range object.GetManagedFields() {
+		name, ok := strings.CutPrefix(entry.Manager, managerPrefix)
+		if ok && entry.Operation == metav1.ManagedFieldsOperationApply {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Tool is another deploy tool, and the marks by which it claims an object.
+type Tool struct {
+	Name        string
+	Labels      []string
+	Annotations []string
+	// Managers are the field managers that it writes as.
+	Managers []string
+}
+
+// The label app.kubernetes.io/managed-by=Helm proves nothing: charts that kustomize inflates carry it too.
+var tools = []Tool{
+	{
+		Name:        "Helm",
+		Annotations: []string{"meta.helm.sh/release-name", "meta.helm.sh/release-namespace"},
+		Managers:    []string{"helm", "helm-controller"},
+	},
+	{
+		Name:        "Argo CD",
+		Labels:      []string{"argocd.argoproj.io/instance"},
+		Annotations: []string{"argocd.argoproj.io/tracking-id"},
+		Managers:    []string{"argocd-controller", "argocd-application-controller"},
+	},
+	{
+		Name: "Flux",
+		Labels: []string{
+			"kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace",
+			"helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace",
+		},
+		Managers: []string{"kustomize-controller"},
+	},
+	{
+		Name:        "kapp",
+		Labels:      []string{"kapp.k14s.io/app"},
+		Annotations: []string{"kapp.k14s.io/identity"},
+		Managers:    []string{"kapp"},
+	},
+}
+
+// OtherTools returns the deploy tools that claim an object, by a mark or as one of its field managers.
+func OtherTools(object metav1.Object) []Tool {
+	labels, annotations := object.GetLabels(), object.GetAnnotations()
+	managers := map[string]string{}
+	for _, entry := range object.GetManagedFields() {
+		managers[entry.Manager] = entry.APIVersion
+	}
+	var claimants []Tool
+	for _, tool := range tools {
+		if hasAny(labels, tool.Labels) || hasAny(annotations, tool.Annotations) || hasAny(managers, tool.Managers) {
+			claimants = append(claimants, tool)
+		}
+	}
+	return claimants
+}
+
+func hasAny(values map[string]string, keys []string) bool {
+	for _, key := range keys {
+		if _, ok := values[key]; ok {
+			return true
+		}
+	}
+	return false
+}

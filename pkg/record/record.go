@@ -1,0 +1,122 @@
+// Package record holds the evidence that kz leaves for each run: one JSON document that follows a change
+// from its commit to the values inside every Pod. It never holds a Secret's value.
+package record
+
+import "time"
+
+// SchemaV1 is the value of [Record.Schema] in the records that this version writes.
+const SchemaV1 = "kz.record/v1"
+
+// Record is what one run of a command saw and did.
+type Record struct {
+	Schema  string `json:"schema"`
+	ID      string `json:"id"`
+	Command string `json:"command"`
+	// DryRun marks a preview. That of ship is a plan, which ship --plan accepts.
+	DryRun      bool      `json:"dryRun,omitempty"`
+	Outcome     Outcome   `json:"outcome"`
+	ExitCode    int       `json:"exitCode"`
+	FailedStage StageName `json:"failedStage"`
+	// Error is why the run failed, inside a stage or outside them all.
+	Error    string    `json:"error,omitempty"`
+	Started  time.Time `json:"started"`
+	Finished time.Time `json:"finished,omitzero"`
+	// Version is that of kz.
+	Version string `json:"version"`
+
+	Release Release `json:"release"`
+	Actor   Actor   `json:"actor"`
+	Cluster Cluster `json:"cluster"`
+	Source  Source  `json:"source"`
+	Render  Render  `json:"render"`
+
+	Stages   []Stage    `json:"stages"`
+	Findings []Finding  `json:"findings"`
+	Objects  []Object   `json:"objects"`
+	Capacity []Capacity `json:"capacity,omitempty"`
+	Rollouts []Rollout  `json:"rollouts,omitempty"`
+	Pods     []Pod      `json:"pods"`
+	Probes   []Probe    `json:"probes"`
+	Cleanup  []Cleanup  `json:"cleanup"`
+	Notes    []Note     `json:"notes,omitempty"`
+}
+
+// Outcome is how a run ended.
+type Outcome string
+
+// A record that still says Running after its process has gone belongs to a killed run.
+const (
+	Running     Outcome = "running"
+	Succeeded   Outcome = "succeeded"
+	Failed      Outcome = "failed"
+	Interrupted Outcome = "interrupted"
+)
+
+// Release is one overlay in one cluster.
+type Release struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Revision  int    `json:"revision"`
+	// RolledBackTo is the revision that a rollback shipped again.
+	RolledBackTo int `json:"rolledBackTo,omitempty"`
+	// Plan is the ID of the record that ship --plan was held to.
+	Plan string `json:"plan,omitempty"`
+}
+
+// Actor is who ran the command, and why.
+type Actor struct {
+	// User is the name by which the API server knows them.
+	User string `json:"user"`
+	// Approver is as given on the command line. Nothing verifies it.
+	Approver string `json:"approver"`
+	Message  string `json:"message"`
+}
+
+// Cluster is where the run went.
+type Cluster struct {
+	Context string `json:"context"`
+	Server  string `json:"server"`
+	Version string `json:"version"`
+}
+
+// Source is the checkout that was rendered. Outside Git only Path is set.
+type Source struct {
+	Commit string `json:"commit"`
+	Dirty  bool   `json:"dirty"`
+	Path   string `json:"path"`
+	// Remote is the repository's URL, without credentials.
+	Remote string `json:"remote"`
+}
+
+// Render identifies the manifest.
+type Render struct {
+	Kustomize string `json:"kustomize"`
+	// Digest is the SHA-256 of the rendered objects, with Secret values masked.
+	Digest string `json:"digest"`
+	// Seal lets a plan tell whether Secret values have changed. Its key is in the cluster, not in the record.
+	Seal string `json:"seal,omitempty"`
+}
+
+// Finding is something that a directive did not do, or a policy or assertion that an object breaks.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	File     string   `json:"file"`
+	Line     int      `json:"line"`
+	Message  string   `json:"message"`
+	Fix      string   `json:"fix,omitempty"`
+	// Allowed is the reason that the finding was let through, if it was.
+	Allowed string `json:"allowed,omitempty"`
+}
+
+// Blocks reports whether the finding stops a release.
+func (f Finding) Blocks() bool { return f.Severity == Error && f.Allowed == "" }
+
+// Severity says whether a finding stops a release.
+type Severity string
+
+// The severities of findings.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
