@@ -1,0 +1,16 @@
+package manifest
+
+// Owned is one entry in the list of what a release owns. An object is listed before its first write, and stays
+// listed until it is gone, so that no failed run makes kz forget it.
+type Owned struct {
+	Ref
+	// UID is empty until the server has confirmed the first write.
+	UID string `json:"uid,omitempty"`
+	// Generated is true when kustomize gave the name a hash suffix.
+	Generated bool `json:"generated,omitempty"`
+	// Rendered is true while the overlay, as last shipped, holds the object.
+	Rendered bool `json:"rendered,omitempty"`
+	// RenderDigest and LiveDigest are the [Digest] of what kz last applied, and of the object that it gave.
+	RenderDigest string `json:"renderDigest,omitempty"`
+	LiveDigest   string `json:"liveDigest,omitempty"`
+}
