@@ -1,0 +1,42 @@
+package render
+
+import (
+	"cmp"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+)
+
+// KustomizeVersion is the release of kustomize whose output a build equals.
+const KustomizeVersion = "v5.8.1"
+
+// Options are kustomize's build flags. The zero value is its defaults.
+type Options struct {
+	// Unrestricted lets a local kustomization load files from outside its directory.
+	Unrestricted bool
+	// Reorder is "legacy" or "none". The root kustomization's sortOptions win over it.
+	Reorder string
+	// ManagedByLabel adds the label app.kubernetes.io/managed-by.
+	ManagedByLabel bool
+	// Plugins allows generators and transformers that are not built in, and Helm.
+	Plugins   bool
+	Functions types.FnPluginLoadingOptions
+	Helm      types.HelmConfig
+}
+
+func (o Options) forLibrary() *krusty.Options {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = cmp.Or(krusty.ReorderOption(o.Reorder), krusty.ReorderOptionUnspecified)
+	options.AddManagedbyLabel = o.ManagedByLabel
+	if o.Unrestricted {
+		options.LoadRestrictions = types.LoadRestrictionsNone
+	}
+	if o.Plugins {
+		options.PluginConfig = types.EnabledPluginConfig(types.BploUseStaticallyLinked)
+		options.PluginConfig.FnpLoadingOptions = o.Functions
+	}
+	options.PluginConfig.HelmConfig = o.Helm
+	options.PluginConfig.HelmConfig.Enabled = o.Helm.Enabled || o.Plugins
+	options.PluginConfig.HelmConfig.Command = cmp.Or(o.Helm.Command, "helm")
+	return options
+}
