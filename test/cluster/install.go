@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+type nodeTools struct{ bubblewrap, busybox string }
+
+// install fetches what the cluster lacks into the cache. It changes nothing else on the machine.
+func (c Config) install(ctx context.Context) (tools nodeTools, err error) {
+	lock, err := lockFile(filepath.Join(c.Cache, "install.lock"), 0)
+	if err != nil {
+		return tools, err
+	}
+	defer lock.Close()
+	if _, err := exec.LookPath("nsenter"); err != nil {
+		return tools, errors.New("the test cluster needs nsenter; install util-linux")
+	}
+	if err := condaInstall(ctx, filepath.Join(c.Bin(), apiServer),
+		"kubernetes-server="+c.Version, "kubernetes-client="+c.Version, "etcd", "kustomize=5.8.1"); err != nil {
+		return tools, err
+	}
+	if tools.bubblewrap, err = exec.LookPath("bwrap"); err != nil {
+		tools.bubblewrap = filepath.Join(c.Cache, "bubblewrap", "bin", "bwrap")
+		if err := condaInstall(ctx, tools.bubblewrap, "bubblewrap"); err != nil {
+			return tools, err
+		}
+	}
+	tools.busybox, err = c.staticBusybox(ctx)
+	return tools, err
+}
+
+// condaInstall makes PREFIX from conda-forge's packages, unless program, which is PREFIX/bin/NAME, exists.
+func condaInstall(ctx context.Context, program string, packages ...string) error {
+	if _, err := os.Stat(program); err == nil {
+		return nil
+	}
+	prefix := filepath.Dir(filepath.Dir(program))
+	for _, installer := range []string{"micromamba", "mamba", "conda"} {
+		if _, err := exec.LookPath(installer); err != nil {
+			continue
+		}
+		fmt.Fprintf(os.Stderr, "Installing %v in %s\n", packages, prefix)
+		err := run(ctx, "", installer, append([]string{"create", "-y", "-q", "-p", prefix, "-c", "conda-forge"}, packages...)...)
+		if err != nil {
+			return errors.Join(err, os.RemoveAll(prefix))
+		}
+		return nil
+	}
+	return fmt.Errorf("the test cluster needs conda-forge's %v in %s; put micromamba, mamba or conda on PATH and run this again", packages, prefix)
+}
+
+// staticBusybox finds a busybox that runs without libraries, or unpacks Debian's.
+func (c Config) staticBusybox(ctx context.Context) (string, error) {
+	dir := filepath.Join(c.Cache, "busybox")
+	onPath, _ := exec.LookPath("busybox") // empty if there is none
+	candidates := []string{onPath, filepath.Join(dir, "bin", "busybox"), filepath.Join(dir, "usr", "bin", "busybox")}
+	if !slices.ContainsFunc(candidates, isStatic) {
+		if err := unpackDebianPackage(ctx, "busybox-static", dir); err != nil {
+			return "", fmt.Errorf("the test cluster needs a statically linked busybox on PATH, and could not fetch Debian's: %w", err)
+		}
+	}
+	if found := slices.IndexFunc(candidates, isStatic); found >= 0 {
+		return candidates[found], nil
+	}
+	return "", fmt.Errorf("the package in %s has no statically linked busybox; put one on PATH", dir)
+}
+
+// unpackDebianPackage keeps its own package lists, so it needs no root.
+func unpackDebianPackage(ctx context.Context, name, dir string) error {
+	lists := filepath.Join(dir, "lists")
+	if err := os.MkdirAll(filepath.Join(lists, "partial"), 0o755); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Installing %s in %s\n", name, dir)
+	const script = `lists=$1 name=$2
+		apt() { apt-get -qq -o Dir::State::Lists="$lists" -o Dir::Cache="$lists" "$@"; }
+		apt update && apt download "$name" && dpkg-deb -x "$name"_*.deb . && rm -r "$lists" "$name"_*.deb`
+	return run(ctx, dir, "sh", "-c", script, "sh", lists, name)
+}
+
+func isStatic(path string) bool {
+	file, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return !slices.ContainsFunc(file.Progs, func(header *elf.Prog) bool { return header.Type == elf.PT_INTERP })
+}
+
+func run(ctx context.Context, dir, program string, args ...string) error {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", program, err, output)
+	}
+	return nil
+}

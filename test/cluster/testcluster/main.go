@@ -1,0 +1,64 @@
+// Command testcluster runs the test cluster by hand, for `make cluster`, `make cluster-env` and `make cluster-stop`.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/kubectl-kz/kubectl-kz/test/cluster"
+)
+
+const usage = `usage: testcluster run|env|stop
+  run   serve in the foreground until stopped
+  env   wait until it serves, and print the exports that lead to it
+  stop  stop it
+CLUSTER_ID (1-250) names one of several clusters; K8S_VERSION picks a release of conda-forge.`
+
+func main() {
+	cluster.ServeNodeIfAsked()
+	if err := execute(strings.Join(os.Args[1:], " ")); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
+}
+
+func execute(command string) error {
+	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer cancel()
+	config, err := cluster.ConfigFromEnv()
+	if err != nil {
+		return err
+	}
+	config.ID = cmp.Or(config.ID, 1)
+	switch command {
+	case "run":
+		return serve(ctx, config)
+	case "env":
+		if err := config.AwaitReady(ctx); err != nil {
+			return err
+		}
+		_, err := fmt.Printf("export KUBECONFIG='%s' KZ_TEST_KUBECONFIG='%[1]s' KZ_AUDIT_LOG='%s' PATH='%s':\"$PATH\"\n",
+			config.Kubeconfig(), config.AuditLog(), config.Bin())
+		return err
+	case "stop":
+		return config.StopRunning(ctx)
+	default:
+		return errors.New(usage)
+	}
+}
+
+func serve(ctx context.Context, config cluster.Config) error {
+	running, err := cluster.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer running.Stop()
+	fmt.Fprintf(os.Stderr, "Test cluster %d serves Kubernetes %s. In another shell: eval \"$(make -s cluster-env)\"\n", config.ID, config.Version)
+	return running.Wait(ctx)
+}
