@@ -9,10 +9,12 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/url"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes/scheme"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
 	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
 	utilexec "k8s.io/utils/exec"
@@ -57,18 +59,32 @@ func (n *node) findPod(namespace, name string) *pod {
 }
 
 func (p *pod) serveLogs(w http.ResponseWriter, request *http.Request) {
-	var options corev1.PodLogOptions
-	if err := scheme.ParameterCodec.DecodeParameters(request.URL.Query(), corev1.SchemeGroupVersion, &options); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
+	options := logOptions(request.URL.Query())
 	r, err := p.loggedRun(request.PathValue("container"), options.Previous)
 	if err != nil {
 		w.WriteHeader(http.StatusBadRequest)
 		_, _ = io.WriteString(w, err.Error())
 		return
 	}
-	r.log.send(request.Context(), &logWriter{w, *cmp.Or(options.LimitBytes, new(int64(math.MaxInt64)))}, &options)
+	r.log.send(request.Context(), &logWriter{w, *cmp.Or(options.LimitBytes, new(int64(math.MaxInt64)))}, options)
+}
+
+// logOptions reads a query that the API server has validated, so what does not parse is absent.
+func logOptions(query url.Values) *corev1.PodLogOptions {
+	number := func(name string) *int64 {
+		if value, err := strconv.ParseInt(query.Get(name), 10, 64); err == nil {
+			return &value
+		}
+		return nil
+	}
+	options := &corev1.PodLogOptions{
+		Follow: query.Has("follow"), Previous: query.Has("previous"), Timestamps: query.Has("timestamps"),
+		SinceSeconds: number("sinceSeconds"), TailLines: number("tailLines"), LimitBytes: number("limitBytes"),
+	}
+	if since, err := time.Parse(time.RFC3339, query.Get("sinceTime")); err == nil {
+		options.SinceTime = &metav1.Time{Time: since}
+	}
+	return options
 }
 
 func (p *pod) loggedRun(name string, previous bool) (*run, error) {

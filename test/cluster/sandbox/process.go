@@ -190,7 +190,7 @@ func (p *Process) Exec(ctx context.Context, command []string, stdin io.Reader, s
 	if err := p.spec.findProgram(command[0], func(path string) string { return root + path }); err != nil {
 		return 0, err
 	}
-	args := []string{"--target", strconv.Itoa(p.pid), "--mount", "--pid", "--net", "--uts", "--ipc", "--root", "--wd"}
+	args := []string{"--target", strconv.Itoa(p.pid), "--mount", "--pid", "--net", "--uts", "--ipc", "--root", "--wd=" + root + p.spec.Dir}
 	if !p.spec.MayTrace {
 		args = append(args, "--user", "--preserve-credentials")
 	}
