@@ -21,6 +21,9 @@ const (
 	Restored CleanupAction = "restored"
 	// ToDelete is a deletion that the server has not confirmed: a dry-run's, or one that was cut short.
 	ToDelete CleanupAction = "to-delete"
+	// ToRestore is what a dry-run would restore.
+	ToRestore   CleanupAction = "to-restore"
+	NotRestored CleanupAction = "not-restored"
 )
 
 // ConfigMapContent is all that it takes to create a ConfigMap again.

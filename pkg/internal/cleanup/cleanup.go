@@ -1,0 +1,135 @@
+// Package cleanup deletes the generated ConfigMaps and Secrets that nothing needs any more.
+// [Plan] only reads, so that the caller can record what is about to go before [Decisions.Execute] deletes it.
+package cleanup
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// Options say where to clean up, and how far to go.
+type Options struct {
+	// Namespaces is ignored with AllNamespaces, and with Release, whose inventory names them.
+	Namespaces    []string
+	AllNamespaces bool
+	MinAge        time.Duration
+	// KeepRevisions, if set, is how many of each workload's old revisions still count as references.
+	KeepRevisions *int
+	// Unused also deletes the families that have no member in use.
+	Unused  bool
+	Secrets bool
+	// IgnoreUnseen deletes even though some kind that could hold a reference cannot be listed. Workloads always must be.
+	IgnoreUnseen bool
+
+	// Releases holds what each known release owns, by its name. What any other release applied is kept.
+	Releases map[string][]manifest.Owned
+	// Busy names the releases whose lock someone else holds. Their families are kept.
+	Busy []string
+	// Reload, if set, gives Releases and Busy afresh whenever references are checked again.
+	Reload func(context.Context) (releases map[string][]manifest.Owned, busy []string, err error)
+	// Release is set inside ship: only that release's families are cleaned, with no minimum age.
+	Release string
+}
+
+// Decisions is what clean-up would do.
+type Decisions struct {
+	// Notes say what could not be looked at.
+	Notes []record.Note
+
+	cluster *kube.Cluster
+	catalog *kube.Catalog
+	options Options
+	now     time.Time
+	// members are in the order of their identities.
+	members []*member
+}
+
+// Plan decides what becomes of each object whose name ends like a generated one's. It writes nothing.
+func Plan(ctx context.Context, cluster *kube.Cluster, catalog *kube.Catalog, options Options) (*Decisions, error) {
+	d := &Decisions{cluster: cluster, catalog: catalog, options: options}
+	if options.Release != "" {
+		d.options.MinAge = 0
+	}
+	if d.options.MinAge > 0 {
+		d.now = cluster.ServerTime(ctx)
+	}
+	if err := d.listMembers(ctx); err != nil {
+		return nil, err
+	}
+	if len(d.members) == 0 {
+		return d, nil
+	}
+	// Reading is in order of cost. An ordinary ship stops early, with an old ReplicaSet for every old member.
+	found := d.newSurvey()
+	if err := found.readWorkloads(ctx); err != nil {
+		return nil, err
+	}
+	if d.decide(found); options.Release != "" && d.Doomed() == 0 {
+		return d, nil
+	}
+	if err := found.readOthers(ctx); err != nil {
+		return nil, err
+	}
+	d.decide(found)
+	if err := d.readContent(ctx, found); err != nil {
+		return nil, err
+	}
+	if d.decide(found); d.Doomed() > 0 {
+		d.Notes = found.notes()
+	}
+	return d, nil
+}
+
+// Entries returns every decision: [record.Kept] with its reason, or [record.ToDelete] with a ConfigMap's content.
+// Inside ship it leaves out what is rendered now.
+func (d *Decisions) Entries() []record.Cleanup {
+	entries := make([]record.Cleanup, len(d.members))
+	for i, m := range d.members {
+		entries[i] = record.Cleanup{Kind: m.Kind, Namespace: m.Namespace, Name: m.Name, Action: m.action, Reason: m.reason}
+		if m.action != record.Kept {
+			entries[i].Content = m.content
+		}
+	}
+	return entries
+}
+
+// Doomed returns how many objects are to be deleted.
+func (d *Decisions) Doomed() int { return len(d.doomed()) }
+
+func (d *Decisions) doomed() []*member {
+	return slices.DeleteFunc(slices.Clone(d.members), func(m *member) bool { return m.action != record.ToDelete })
+}
+
+func (d *Decisions) decide(found *survey) {
+	known := d.facts(found)
+	for _, m := range d.members {
+		m.action, m.reason = known.decide(m)
+	}
+}
+
+func (d *Decisions) facts(found *survey) *facts {
+	return newFacts(d.options, d.now, d.members, found.references, found.gaps)
+}
+
+// scope returns the namespaces to list in, given the objects that matter.
+func (o Options) scope(refs []manifest.Ref) []string {
+	if o.AllNamespaces {
+		return []string{metav1.NamespaceAll}
+	}
+	namespaces := slices.Clone(o.Namespaces)
+	if o.Release != "" {
+		namespaces = nil
+		for _, ref := range refs {
+			namespaces = append(namespaces, ref.Namespace)
+		}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
+}

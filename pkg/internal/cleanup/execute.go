@@ -1,0 +1,91 @@
+package cleanup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+const (
+	batchSize = 8 * kube.Concurrency
+	// A long clean-up checks references again this often, but spends at most a fifth of its time on that.
+	recheckEvery = 5 * time.Second
+	recheckShare = 5
+)
+
+// Execute checks the references again and deletes what is still unreferenced, provided that it has not changed.
+// It returns the entries as they stand afterwards, also with an error.
+func (d *Decisions) Execute(ctx context.Context) ([]record.Cleanup, error) {
+	var trustedUntil time.Time
+	for batch := range slices.Chunk(d.doomed(), batchSize) {
+		if start := time.Now(); start.After(trustedUntil) {
+			if err := d.recheck(ctx); err != nil {
+				return d.Entries(), err
+			}
+			trustedUntil = time.Now().Add(max(recheckEvery, (recheckShare-1)*time.Since(start)))
+		}
+		errs := make([]error, len(batch))
+		kube.Each(batch, func(i int, m *member) {
+			if m.action == record.ToDelete {
+				errs[i] = d.delete(ctx, m)
+			}
+		})
+		if err := cmp.Or(errs...); err != nil {
+			return d.Entries(), err
+		}
+	}
+	return d.Entries(), nil
+}
+
+// recheck can only spare: what the plan kept was neither shown nor recorded as going.
+func (d *Decisions) recheck(ctx context.Context) error {
+	found := d.newSurvey()
+	var group errgroup.Group
+	group.Go(func() error { return found.readOthers(ctx) })
+	group.Go(func() error { return found.readConfig(ctx) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	// Workloads and releases change most often, so they are read last.
+	group.Go(func() error { return found.readWorkloads(ctx) })
+	if reload := d.options.Reload; reload != nil {
+		group.Go(func() (err error) {
+			d.options.Releases, d.options.Busy, err = reload(ctx)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	known := d.facts(found)
+	for _, m := range d.doomed() {
+		m.action, m.reason = known.decide(m)
+	}
+	return nil
+}
+
+func (d *Decisions) delete(ctx context.Context, m *member) error {
+	err := d.cluster.Delete(ctx, d.catalog.Versions(m.GroupKind())[0], &metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name},
+		metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &m.uid, ResourceVersion: &m.resourceVersion}})
+	switch {
+	case err == nil:
+		m.action = record.Deleted
+		return nil
+	case apierrors.IsConflict(err):
+		m.action, m.reason = record.Kept, "it changed while kz was deciding"
+		return nil
+	case kube.IsRefusal(err):
+		m.action, m.reason = record.Kept, "the server refused to delete it"
+		return fmt.Errorf("cannot delete %s in namespace %s: %w; get that allowed, or annotate it kubectl-kz/keep", m.Ref, m.Namespace, err)
+	}
+	return fmt.Errorf("cannot tell whether %s in namespace %s was deleted: %w; run 'kubectl kz gc' again", m.Ref, m.Namespace, err)
+}

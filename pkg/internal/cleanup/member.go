@@ -1,0 +1,167 @@
+package cleanup
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// maxContent is how much ConfigMap data one run deletes, since it is all held in memory and in the record.
+const maxContent = 48 << 20
+
+// origin is what a member's content says about where it came from.
+type origin int
+
+const (
+	// Content is read last, so until then a member passes for generated.
+	unread origin = iota
+	generated
+	handMade
+)
+
+// member is a ConfigMap or Secret whose name ends like a generated one's. It holds only what the rules need.
+type member struct {
+	manifest.Ref
+	family          manifest.Ref
+	uid             types.UID
+	resourceVersion string
+	created         time.Time
+	// claim says whose it is, if it is somebody else's.
+	claim     string
+	appliedBy []string
+	origin    origin
+	content   *record.ConfigMapContent
+
+	action record.CleanupAction
+	reason string
+}
+
+func newMember(kind schema.GroupKind, object metav1.Object) *member {
+	ref := manifest.NewRef(kind, object.GetNamespace(), object.GetName())
+	return &member{
+		Ref:             ref,
+		family:          ref.Family(),
+		uid:             object.GetUID(),
+		resourceVersion: object.GetResourceVersion(),
+		created:         object.GetCreationTimestamp().Time,
+		claim:           claimOn(object),
+		appliedBy:       manifest.Releases(object),
+	}
+}
+
+func (o Options) kinds() []schema.GroupKind {
+	if o.Secrets {
+		return []schema.GroupKind{manifest.ConfigMap, manifest.Secret}
+	}
+	return []schema.GroupKind{manifest.ConfigMap}
+}
+
+// listMembers reads names and metadata only.
+func (d *Decisions) listMembers(ctx context.Context) error {
+	families, rendered := map[manifest.Ref]bool{}, map[manifest.Ref]bool{}
+	for _, owned := range d.options.Releases[d.options.Release] {
+		rendered[owned.Ref] = owned.Rendered
+		if owned.Generated && slices.Contains(d.options.kinds(), owned.GroupKind()) {
+			families[owned.Family()] = true
+		}
+	}
+	wanted := func(ref manifest.Ref) bool {
+		return ref != ref.Family() && (d.options.Release == "" || families[ref.Family()] && !rendered[ref])
+	}
+	var mu sync.Mutex
+	lists := d.lists(d.options.kinds(), d.options.scope(slices.Collect(maps.Keys(families))))
+	err := readAll(lists, func(l list) error {
+		return d.listMetadata(ctx, l, func(object metav1.Object) {
+			if kind := l.GroupKind(); wanted(manifest.NewRef(kind, object.GetNamespace(), object.GetName())) {
+				mu.Lock()
+				defer mu.Unlock()
+				d.members = append(d.members, newMember(kind, object))
+			}
+		})
+	})
+	slices.SortFunc(d.members, func(a, b *member) int { return a.Compare(b.Ref) })
+	return err
+}
+
+func (d *Decisions) listMetadata(ctx context.Context, l list, visit func(metav1.Object)) error {
+	options := metav1.ListOptions{Limit: kube.PageSize, LabelSelector: "!" + manifest.StoreLabel}
+	for {
+		page, err := d.cluster.Metadata.Resource(l.GroupVersionResource).Namespace(l.namespace).List(ctx, options)
+		if err != nil {
+			return err
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if options.Continue = page.Continue; options.Continue == "" {
+			return nil
+		}
+	}
+}
+
+// readContent replaces each member by the version whose content it saw, which is the only one that may be deleted.
+// On the way it learns what the ConfigMaps themselves name.
+func (d *Decisions) readContent(ctx context.Context, found *survey) error {
+	releases := newLedger(d.options)
+	read, room := make([]*member, len(d.members)), maxContent
+	err := found.readConfig(ctx, func(object *unstructured.Unstructured) {
+		i, ok := slices.BinarySearchFunc(d.members, manifest.RefOf(object), func(m *member, ref manifest.Ref) int { return m.Compare(ref) })
+		if !ok {
+			return
+		}
+		m := newMember(d.members[i].GroupKind(), object)
+		m.origin = handMade
+		if hasOwnHash(object) || releases.shipped(object) {
+			m.origin = generated
+		}
+		if d.members[i].action == record.ToDelete && m.origin == generated && m.GroupKind() == manifest.ConfigMap && room > 0 {
+			m.content = contentOf(object)
+			room -= sizeOf(m.content)
+		}
+		read[i] = m
+	})
+	d.members = slices.DeleteFunc(read, func(m *member) bool { return m == nil })
+	return err
+}
+
+// contentOf returns what it takes to create a ConfigMap again, or nil if the object is no well-formed one.
+func contentOf(object *unstructured.Unstructured) *record.ConfigMapContent {
+	configMap, err := manifest.As[corev1.ConfigMap](&unstructured.Unstructured{Object: manifest.Content(object)})
+	if err != nil {
+		return nil
+	}
+	return &record.ConfigMapContent{
+		Labels:      configMap.Labels,
+		Annotations: configMap.Annotations,
+		Immutable:   configMap.Immutable != nil && *configMap.Immutable,
+		Data:        configMap.Data,
+		BinaryData:  configMap.BinaryData,
+	}
+}
+
+func sizeOf(content *record.ConfigMapContent) int {
+	if content == nil {
+		return 0
+	}
+	return totalLength(content.Data) + totalLength(content.BinaryData) + totalLength(content.Annotations)
+}
+
+func totalLength[Value string | []byte](values map[string]Value) int {
+	total := 0
+	for key, value := range values {
+		total += len(key) + len(value)
+	}
+	return total
+}

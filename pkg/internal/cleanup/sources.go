@@ -1,0 +1,83 @@
+package cleanup
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+var (
+	ingress = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+
+	// Unless all of these can be listed, clean-up fails.
+	workloadKinds = []schema.GroupKind{
+		manifest.Pod, manifest.Deployment, manifest.ReplicaSet, manifest.StatefulSet, manifest.DaemonSet,
+		controllerRevision, manifest.Job, manifest.CronJob, manifest.ReplicationController,
+	}
+	// These built-in kinds can name a ConfigMap or a Secret, in a field or an annotation.
+	otherKinds = []schema.GroupKind{
+		manifest.ServiceAccount, manifest.Service, manifest.PodTemplate, manifest.Role, ingress,
+		{Group: "networking.k8s.io", Kind: "IngressClass"},
+		{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"},
+		{Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicyBinding"},
+	}
+	// These can name only a Secret.
+	secretUserKinds = []schema.GroupKind{
+		manifest.Volume, manifest.Claim,
+		{Group: "storage.k8s.io", Kind: "StorageClass"},
+		{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"},
+		{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"},
+	}
+)
+
+// otherSources returns the resources, beyond workloads and ConfigMaps, that may name a member.
+func otherSources(catalog *kube.Catalog, secrets bool) []kube.Resource {
+	return slices.DeleteFunc(slices.Clone(catalog.Preferred), func(resource kube.Resource) bool {
+		kind := resource.GroupKind()
+		mayName := isCustom(kind.Group) || slices.Contains(otherKinds, kind) || secrets && slices.Contains(secretUserKinds, kind)
+		return !mayName || !resource.Allows("list")
+	})
+}
+
+// isCustom reports whether an API group was added to Kubernetes, and stores objects.
+func isCustom(group string) bool {
+	return !scheme.Scheme.IsGroupRegistered(group) && !strings.HasSuffix(group, "metrics.k8s.io") &&
+		group != manifest.CRD.Group && group != "apiregistration.k8s.io"
+}
+
+// gap is a resource that could not be listed.
+type gap struct {
+	kube.Resource
+	// elsewhere is true if the namespaces being cleaned could be read, and only the others could not.
+	elsewhere bool
+}
+
+// hides reports whether the gap is reason enough to keep every object of a kind. What lies outside the namespace
+// is not, nor is a kind that only ever mentions a name: whoever holds just one namespace could never clean it.
+func (g gap) hides(kind schema.GroupKind) bool {
+	if g.elsewhere || !g.Namespaced {
+		return false
+	}
+	return isCustom(g.Group) || kind == manifest.Secret && (g.GroupKind() == ingress || g.GroupKind() == manifest.ServiceAccount)
+}
+
+// hiding returns the names of the gaps that hide references to a kind.
+func hiding(gaps []gap, kind schema.GroupKind) []string {
+	return namesOf(gaps, func(g gap) bool { return g.hides(kind) })
+}
+
+func namesOf(gaps []gap, test func(gap) bool) []string {
+	var names []string
+	for _, g := range gaps {
+		if test(g) {
+			names = append(names, g.GroupResource().String())
+		}
+	}
+	slices.Sort(names)
+	return names
+}
