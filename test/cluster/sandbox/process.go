@@ -118,7 +118,7 @@ func (p *Process) launch(cmd *exec.Cmd) error {
 			}
 			started <- nil
 			_ = cmd.Wait() // the exit code says it all
-			p.exitCode = exitCode(cmd.ProcessState)
+			p.exitCode = ExitCode(cmd.ProcessState)
 			close(p.done)
 			return nil
 		})
@@ -145,7 +145,7 @@ func (p *Process) awaitSetUp(socket *os.File) error {
 // Done is closed when the container has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
-// ExitCode is valid after Done. A signal gives 128 plus its number.
+// ExitCode is valid after Done.
 func (p *Process) ExitCode() int { return p.exitCode }
 
 // Signal reaches the first process. As PID 1, it ignores a SIGTERM that it has no handler for.
@@ -212,10 +212,11 @@ func (p *Process) Exec(ctx context.Context, command []string, stdin io.Reader, s
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return 0, err
 	}
-	return exitCode(cmd.ProcessState), nil
+	return ExitCode(cmd.ProcessState), nil
 }
 
-func exitCode(state *os.ProcessState) int {
+// ExitCode is the code that a shell would report: for a signal, 128 plus its number.
+func ExitCode(state *os.ProcessState) int {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return 128 + int(status.Signal())
 	}

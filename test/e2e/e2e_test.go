@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/test/cluster/node"
+	"github.com/kubectl-kz/kubectl-kz/test/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m, 8) }
+
+func TestScenarios(t *testing.T) {
+	h := harness.New(t)
+	_, noTestNode := h.Client.CoreV1().Nodes().Get(t.Context(), node.Name, metav1.GetOptions{})
+	conditions := map[string]bool{"audit": h.AuditLog != "", "testnode": noTestNode == nil}
+
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		RequireUniqueNames:  true,
+		Setup:               func(env *testscript.Env) error { return setUp(t.Context(), h, env) },
+		Condition: func(name string) (bool, error) {
+			if holds, known := conditions[name]; known {
+				return holds, nil
+			}
+			return false, fmt.Errorf("unknown condition %q", name)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":      command("CODES PROGRAM ARG...", 2, (*scenario).exits),
+			"eventually": command("[-for DURATION] [-stdout REGEXP] [!] PROGRAM ARG...", 1, (*scenario).eventually),
+			"terminal":   command("CODES ANSWER PROGRAM ARG...", 3, (*scenario).terminal),
+			"start":      command("NAME PROGRAM ARG...", 2, (*scenario).start),
+			"await":      command("NAME REGEXP", 2, (*scenario).await),
+			"signal":     command("NAME SIGNAL", 2, (*scenario).signal),
+			"finish":     command("NAME CODES", 2, (*scenario).finish),
+			"json":       checkJSON,
+			"capture":    command("VARIABLE [FILE EXPRESSION]", 1, (*scenario).capture),
+			"replace":    command("FILE OLD NEW", 3, (*scenario).replace),
+			"copydir":    command("FROM TO", 2, (*scenario).copyDir),
+			"mark":       command("", 0, (*scenario).mark),
+			"writes":     command("", 0, (*scenario).writes),
+			"requests":   command("", 0, (*scenario).requests),
+		},
+	})
+}
+
+// scenario is the state of one running script.
+type scenario struct {
+	*testscript.TestScript
+	harness     *harness.Harness
+	workspace   *harness.Workspace
+	background  map[string]*process
+	auditOffset int64
+}
+
+type scenarioKey struct{}
+
+func scenarioOf(ts *testscript.TestScript) *scenario {
+	s := ts.Value(scenarioKey{}).(*scenario)
+	s.TestScript = ts
+	return s
+}
+
+func command(usage string, leastArgs int, run func(*scenario, []string)) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		if negated || len(args) < leastArgs {
+			ts.Fatalf("this command takes no leading ! and these arguments: %s", usage)
+		}
+		run(scenarioOf(ts), args)
+	}
+}
+
+func setUp(ctx context.Context, h *harness.Harness, env *testscript.Env) error {
+	// The home lies outside $WORK, so that a scenario can make that a clean Git repository.
+	home, err := os.MkdirTemp("", "kz-home-")
+	if err != nil {
+		return err
+	}
+	env.Defer(func() { _ = os.RemoveAll(home) })
+	workspace, err := h.NewWorkspace(ctx, strings.TrimPrefix(filepath.Base(env.WorkDir), "script-"), home)
+	if err != nil {
+		return err
+	}
+	env.Defer(func() {
+		if err := workspace.Remove(context.WithoutCancel(ctx)); err != nil {
+			env.T().Fatal("cleaning up: ", err)
+		}
+	})
+	env.Vars = append(env.Vars, workspace.Env...)
+	env.Setenv("CHECKOUT", harness.Root())
+	env.Values[scenarioKey{}] = &scenario{harness: h, workspace: workspace, background: map[string]*process{}, auditOffset: -1}
+	return fillInNamespace(env.WorkDir, workspace.Namespace)
+}
+
+func fillInNamespace(dir, namespace string) error {
+	replacer := strings.NewReplacer("$NAMESPACE", namespace, "${NAMESPACE}", namespace)
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(path, []byte(replacer.Replace(string(content))), 0o600)
+	})
+}
