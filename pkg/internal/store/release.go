@@ -1,0 +1,58 @@
+package store
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+// The values of [manifest.StoreLabel].
+const (
+	kindState    = "state"
+	kindRecord   = "record"
+	kindRevision = "revision"
+	kindSecrets  = "secrets"
+)
+
+const (
+	releaseLabel = "kubectl-kz/release"
+	// homeLabel is the release's namespace. Its Secrets may lie elsewhere, beside those of a namesake.
+	homeLabel     = "kubectl-kz/release-namespace"
+	revisionLabel = "kubectl-kz/revision"
+)
+
+// Release is where one release keeps its state, manifests and records. The empty name holds the records of gc.
+type Release struct {
+	Cluster         *kube.Cluster
+	Namespace, Name string
+}
+
+func (r Release) configMaps() shelf { return shelf{cluster: r.Cluster, namespace: r.Namespace} }
+
+func (r Release) secretsIn(namespace string) shelf {
+	return shelf{cluster: r.Cluster, namespace: namespace, secret: true}
+}
+
+// labels selects all that the release has stored.
+func (r Release) labels() labels.Set {
+	return labels.Set{releaseLabel: r.Name, homeLabel: r.Namespace}
+}
+
+// meta names a document kz.RELEASE.KIND[.KEY...]. The last dot keeps it from ending like a generated name.
+func (r Release) meta(kind string, keys ...string) metav1.ObjectMeta {
+	words := slices.DeleteFunc(slices.Concat([]string{"kz", r.Name, kind}, keys), func(word string) bool { return word == "" })
+	meta := metav1.ObjectMeta{Name: strings.Join(words, "."), Labels: r.labels(), Annotations: map[string]string{}}
+	meta.Labels[manifest.StoreLabel] = kind
+	return meta
+}
+
+func revisionOf(meta metav1.ObjectMeta) int {
+	number, _ := strconv.Atoi(meta.Labels[revisionLabel]) // What has none counts as the oldest.
+	return number
+}

@@ -1,0 +1,132 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// ErrStateChanged reports that someone else saved a release's state after it was read.
+var ErrStateChanged = errors.New("another run changed the release meanwhile; run the command again")
+
+// State is what the next run needs to know of a release.
+type State struct {
+	// Revision is the newest one. RecordID, Outcome and RenderDigest are its own.
+	Revision     int            `json:"revision"`
+	RecordID     string         `json:"recordID"`
+	Outcome      record.Outcome `json:"outcome"`
+	RenderDigest string         `json:"renderDigest"`
+	// LastGood is the newest revision that succeeded, or 0.
+	LastGood int              `json:"lastGood"`
+	Owned    []manifest.Owned `json:"owned"`
+	// Version changes at each save. It is empty if the release has no state yet.
+	Version string `json:"-"`
+}
+
+// State returns the release's state, which is zero if it was never shipped.
+func (r Release) State(ctx context.Context) (State, error) {
+	head, err := r.configMaps().get(ctx, r.meta(kindState).Name)
+	if apierrors.IsNotFound(err) {
+		return State{}, nil
+	}
+	if err != nil {
+		return State{}, fmt.Errorf("reading the state of release %s: %w", r.Name, err)
+	}
+	return openState(ctx, r.configMaps(), head)
+}
+
+func openState(ctx context.Context, from shelf, head part) (State, error) {
+	document, err := from.open(ctx, head)
+	if errors.As(err, new(*UnreadableError)) && !errors.Is(err, record.ErrNewerVersion) {
+		return State{}, fmt.Errorf("%w; restore that ConfigMap, or delete it and kz forgets which objects it has yet to prune", err)
+	}
+	if err != nil {
+		return State{}, err
+	}
+	state := State{Version: head.ResourceVersion}
+	if err := json.Unmarshal(document, &state); err != nil {
+		return State{}, &UnreadableError{Place: from.place(head.Name), Err: err}
+	}
+	return state, nil
+}
+
+// SaveState replaces the state that has state.Version, or returns [ErrStateChanged]. It returns the new version.
+func (r Release) SaveState(ctx context.Context, state State) (State, error) {
+	version, err := r.swapState(ctx, state)
+	if err != nil {
+		return state, fmt.Errorf("saving the state of release %s: %w", r.Name, err)
+	}
+	state.Version = version
+	return state, nil
+}
+
+func (r Release) swapState(ctx context.Context, state State) (version string, err error) {
+	document, err := marshal(state)
+	if err != nil {
+		return "", err
+	}
+	head, err := r.configMaps().writeAllButHead(ctx, r.meta(kindState), document)
+	if err != nil {
+		return "", err
+	}
+	head.ResourceVersion = state.Version
+	client := r.Cluster.Typed.CoreV1().ConfigMaps(r.Namespace)
+	configMap := &corev1.ConfigMap{ObjectMeta: head.ObjectMeta, BinaryData: map[string][]byte{dataKey: head.data}}
+	if state.Version == "" {
+		configMap, err = client.Create(ctx, configMap, metav1.CreateOptions{FieldManager: fieldManager})
+	} else {
+		configMap, err = client.Update(ctx, configMap, metav1.UpdateOptions{FieldManager: fieldManager})
+	}
+	if err == nil {
+		return configMap.ResourceVersion, nil
+	}
+
+	// The reply to an earlier try may have been lost.
+	live, getErr := r.configMaps().get(ctx, head.Name)
+	switch {
+	case getErr == nil && live.Annotations[checksumAnnotation] == head.Annotations[checksumAnnotation]:
+		return live.ResourceVersion, nil
+	case apierrors.IsAlreadyExists(err), apierrors.IsConflict(err), apierrors.IsNotFound(err) && state.Version != "":
+		return "", ErrStateChanged
+	}
+	return "", err
+}
+
+// States returns the states of the releases in a namespace, by name.
+func States(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string]State, error) {
+	states, err := statesByNamespace(ctx, cluster, namespace)
+	return states[namespace], err
+}
+
+// AllStates returns the states of all releases, by namespace and name.
+func AllStates(ctx context.Context, cluster *kube.Cluster) (map[string]map[string]State, error) {
+	return statesByNamespace(ctx, cluster, metav1.NamespaceAll)
+}
+
+func statesByNamespace(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string]map[string]State, error) {
+	from := shelf{cluster: cluster, namespace: namespace}
+	heads, err := from.heads(ctx, labels.Set{manifest.StoreLabel: kindState})
+	if err != nil {
+		return nil, fmt.Errorf("listing the releases: %w", err)
+	}
+	states := map[string]map[string]State{}
+	for _, head := range heads {
+		if states[head.Namespace] == nil {
+			states[head.Namespace] = map[string]State{}
+		}
+		if states[head.Namespace][head.Labels[releaseLabel]], err = openState(ctx, from, head); err != nil {
+			return nil, err
+		}
+	}
+	return states, nil
+}
