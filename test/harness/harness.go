@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"syscall"
 	"testing"
@@ -63,9 +62,9 @@ func New(tb testing.TB) *Harness {
 func NewOnOwnCluster(tb testing.TB) *Harness {
 	tb.Helper()
 	config, err := cluster.ConfigFromEnv()
-	must(tb, err)
+	Must(tb, err)
 	own, err := cluster.Start(context.WithoutCancel(tb.Context()), config)
-	must(tb, err)
+	Must(tb, err)
 	tb.Cleanup(own.Stop)
 	return connect(tb, &Harness{Own: own, kubeconfig: own.Kubeconfig(), AuditLog: own.AuditLog(), path: own.Bin() + ":" + os.Getenv("PATH")})
 }
@@ -74,23 +73,28 @@ func connect(tb testing.TB, h *Harness) *Harness {
 	tb.Helper()
 	var err error
 	h.API, err = clientcmd.BuildConfigFromFlags("", h.kubeconfig)
-	must(tb, err)
+	Must(tb, err)
 	h.API.QPS, h.API.WarningHandler = -1, rest.NoWarnings{}
 	h.Client, err = kubernetes.NewForConfig(h.API)
-	must(tb, err)
+	Must(tb, err)
 	if _, err := h.Client.Discovery().ServerVersion(); err != nil {
 		tb.Fatalf("the cluster of %s does not answer: %v", h.kubeconfig, err)
 	}
 	h.Plugin = filepath.Join(Root(), "bin", "test", "kubectl-kz")
-	must(tb, build(tb.Context(), h.Plugin))
+	Must(tb, build(tb.Context(), h.Plugin))
 	h.path = filepath.Dir(h.Plugin) + ":" + h.path
 	return h
 }
 
 // Root is the top of the checkout.
 func Root() string {
-	_, thisFile, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(thisFile), "..", "..")
+	dir, _ := os.Getwd() // a test starts in its package's folder
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
 }
 
 // build links the plugin unless it is up to date. Test packages run side by side, so they take turns.
@@ -119,7 +123,8 @@ func dependOn(dir string) error {
 	return filepath.WalkDir(filepath.Join(Root(), dir), func(_ string, _ fs.DirEntry, err error) error { return err })
 }
 
-func must(tb testing.TB, err error) {
+// Must ends the test if there is an error.
+func Must(tb testing.TB, err error) {
 	tb.Helper()
 	if err != nil {
 		tb.Fatal(err)
