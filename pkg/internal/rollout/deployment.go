@@ -1,0 +1,90 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+)
+
+const revisionAnnotation = "deployment.kubernetes.io/revision"
+
+func judgeDeployment(v *view, deployment *appsv1.Deployment) verdict {
+	want, status := desired(deployment.Spec.Replicas), deployment.Status
+	if want == 0 && status.Replicas == 0 {
+		return scaledToZero()
+	}
+	if status.ObservedGeneration < deployment.Generation {
+		return unobserved()
+	}
+	allUpdated := status.UpdatedReplicas == status.Replicas
+	// A paused Deployment still scales, but only a ReplicaSet that it already has.
+	if deployment.Spec.Paused && want > 0 && (!allUpdated || status.Replicas == 0 && deployment.Annotations[revisionAnnotation] == "") {
+		return failed("it is paused, which holds back the change", "",
+			"when the change should go out, run `"+kubectl("rollout resume", v.ref)+"`")
+	}
+
+	set, active := currentReplicaSet(deployment, v.replicaSets), v.activePods()
+	current := slices.DeleteFunc(slices.Clone(active), func(pod *corev1.Pod) bool {
+		if !v.seesReplicaSets {
+			return !allUpdated
+		}
+		return set == nil || controllerUID(pod) != set.UID
+	})
+	complete := allUpdated && status.UpdatedReplicas == want && status.AvailableReplicas >= want
+	if complete && v.podsAgree(current, want) && len(current) == len(active) {
+		return done("%d/%d ready", want, want)
+	}
+
+	troubles := v.diagnoseAll(current)
+	if !v.seesReplicaSets && !allUpdated {
+		troubles = tolerated(v.diagnoseAll(active)) // Old Pods cannot be told from new.
+	}
+	if set != nil {
+		// A new Pod that becomes available lets an old one go, and with it its share of the quota.
+		makesRoom := len(active) > len(current) && (len(troubles) > 0 || set.Status.AvailableReplicas < set.Status.Replicas)
+		troubles = append(troubles, v.replicaFailure(set.Status.Conditions, makesRoom)...)
+	}
+	troubles = append(troubles, v.missedDeadline(deployment, current)...)
+	return waiting("%d/%d updated, %d available", status.UpdatedReplicas, want, status.AvailableReplicas).because(troubles...)
+}
+
+// currentReplicaSet checks the template too: under Recreate, the revision stays old until the old Pods are gone.
+func currentReplicaSet(deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet) *appsv1.ReplicaSet {
+	for _, set := range sets {
+		if set.Annotations[revisionAnnotation] == deployment.Annotations[revisionAnnotation] &&
+			equality.Semantic.DeepEqual(withoutHash(set.Spec.Template), withoutHash(deployment.Spec.Template)) {
+			return set
+		}
+	}
+	return nil
+}
+
+func withoutHash(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	template.Labels = maps.Clone(template.Labels)
+	delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	return template
+}
+
+// missedDeadline sets aside a condition that is older than the Pods or their config: the controller keeps it
+// until it next sees progress.
+func (v *view) missedDeadline(deployment *appsv1.Deployment, current []*corev1.Pod) []trouble {
+	missed := find(deployment.Status.Conditions, func(condition appsv1.DeploymentCondition) bool {
+		return condition.Type == appsv1.DeploymentProgressing && condition.Reason == "ProgressDeadlineExceeded"
+	})
+	if missed == nil || slices.ContainsFunc(current, func(pod *corev1.Pod) bool {
+		at := missed.LastUpdateTime.Time
+		return !pod.CreationTimestamp.Time.Before(at) || v.release.reconfigured(pod, at)
+	}) {
+		return nil
+	}
+	return []trouble{{
+		cause:    causeObject,
+		summary:  "it made no progress within its own progress deadline",
+		detail:   missed.Reason + ": " + missed.Message,
+		next:     "mend what holds back its Pods; if they only need longer, raise progressDeadlineSeconds",
+		patience: briefly,
+	}}
+}

@@ -1,0 +1,131 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+)
+
+const (
+	maxFullEntries = 10
+	maxEvents      = 4
+	// A node that does not answer must not hold up the verdict.
+	evidenceLimit = 5 * time.Second
+)
+
+// reporter turns a failure into an [Error], with the events and logs that explain it.
+type reporter struct {
+	cluster *kube.Cluster
+	secrets *redact.Redactor
+}
+
+func newReporter(cluster *kube.Cluster, targets []Target, secrets *redact.Redactor) reporter {
+	r := reporter{cluster: cluster, secrets: cmp.Or(secrets, &redact.Redactor{})}
+	for _, target := range targets {
+		r.secrets.AddObject(target.Object)
+	}
+	return r
+}
+
+func (r reporter) report(ctx context.Context, failed *failure) *Error {
+	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
+	defer cancel()
+	result := newError(failed)
+	kube.Each(result.entries, func(_ int, each *entry) {
+		if each.brief {
+			return
+		}
+		if each.pod != nil {
+			r.addOutput(ctx, each)
+		}
+		each.events = r.eventLines(each, failed.events)
+		each.detail = r.secrets.String(each.detail)
+	})
+	return result
+}
+
+// newError makes one entry of the Pods that fail alike.
+func newError(failed *failure) *Error {
+	result := &Error{outcome: failed.outcome}
+	for _, blamed := range failed.culprits {
+		result.Objects = append(result.Objects, blamed.ref())
+		alike := map[[2]string]*entry{}
+		for _, found := range blamed.troubles {
+			// Beside a Pod that has failed, one that is merely not there yet is noise.
+			if decisive := blamed.troubles[0]; found.cause == causeSlow && decisive.cause != causeSlow && decisive.pod != nil {
+				continue
+			}
+			key := [2]string{found.container, found.summary}
+			if alike[key] == nil {
+				alike[key] = &entry{trouble: found, object: blamed.Target, brief: len(result.entries) >= maxFullEntries}
+				result.entries = append(result.entries, alike[key])
+			}
+			if found.pod != nil {
+				alike[key].pods = append(alike[key].pods, found.pod.Name)
+			}
+		}
+	}
+	return result
+}
+
+// eventLines returns the latest warning of each reason, unless the entry says as much already.
+func (r reporter) eventLines(each *entry, log eventLog) []string {
+	about := each.object.Object.GetUID()
+	if each.pod != nil {
+		about = each.pod.UID
+	}
+	var lines []string
+	seen := map[string]bool{"BackOff": true}
+	for _, event := range log.about(about) {
+		message := strings.TrimSpace(event.Message)
+		if event.Type != corev1.EventTypeWarning || seen[event.Reason] || len(lines) == maxEvents ||
+			strings.HasPrefix(message, "Error: ") || strings.Contains(each.detail, message) {
+			continue
+		}
+		seen[event.Reason] = true
+		if each.withheld != "" && quotesContainer(event) {
+			message, _, _ = strings.Cut(message, ":")
+		}
+		lines = append(lines, event.Reason+": "+r.secrets.String(message))
+	}
+	slices.Reverse(lines)
+	return lines
+}
+
+// quotesContainer reports whether an event can hold what a probe, a hook or the runtime printed.
+func quotesContainer(event *corev1.Event) bool {
+	return slices.Contains([]string{"Unhealthy", "ProbeWarning", "Failed", "FailedPostStartHook", "FailedPreStopHook"}, event.Reason)
+}
+
+// learnSecrets teaches the redactor each Secret that the Pod's containers can see. If it cannot vouch for one,
+// it says why.
+func (r reporter) learnSecrets(ctx context.Context, pod *corev1.Pod, started time.Time) (obstacle string) {
+	look := newSecondLook(r.cluster)
+	for _, reference := range configref.InPod(&pod.Spec) {
+		if reference.Kind != manifest.Secret || reference.Via == configref.Credentials {
+			continue
+		}
+		source := reference.Source(pod.Namespace)
+		answer := look.get(ctx, source)
+		r.secrets.AddObject(answer.Object)
+		switch {
+		case answer.Err != nil:
+			obstacle = fmt.Sprintf("%s cannot be read", source)
+		case answer.Object == nil && !reference.Optional:
+			obstacle = fmt.Sprintf("%s is gone", source)
+		case answer.Object != nil && lastWrite(answer.Object).After(started):
+			obstacle = fmt.Sprintf("%s has changed since the container started", source)
+		}
+	}
+	return obstacle
+}

@@ -1,0 +1,121 @@
+package rollout
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+// What `kubectl rollout restart` and config reloaders put on a template to restart its Pods.
+var restartMarker = regexp.MustCompile(`(?i)restartedAt$|reloader|^STAKATER_`)
+
+// interference returns a failure if the live object is no longer what was applied, so that its status,
+// however good, would prove nothing.
+func interference(v *view) (verdict, bool) {
+	const again = "find out who or what did it, then ship again"
+	switch deleted := v.gone || v.live.GetDeletionTimestamp() != nil; {
+	case deleted && hasEnded(v):
+		return verdict{}, false
+	case deleted && v.ref.GroupKind() == manifest.Job:
+		return failed("it was deleted before kz saw how it ended", "",
+			"if ttlSecondsAfterFinished removed it, raise that; otherwise "+again), true
+	case deleted:
+		return failed("it was deleted or replaced during the rollout", "", again), true
+	case !superseded(v.applied, v.live):
+		return verdict{}, false
+	}
+	detail := ""
+	if entry := lastEntry(v.live, false); entry != nil {
+		detail = "last written by " + entry.Manager
+	}
+	return failed("someone else changed it during the rollout", detail, again), true
+}
+
+// hasEnded reports whether a Job or Pod ran to its end, after which it may go.
+func hasEnded(v *view) bool {
+	switch v.ref.GroupKind() {
+	case manifest.Job:
+		job, err := manifest.As[batchv1.Job](v.live)
+		return err == nil && jobCondition(job, batchv1.JobComplete, batchv1.JobFailed) != nil
+	case manifest.Pod:
+		return manifest.StringAt(v.live.Object, "status", "phase") == string(corev1.PodSucceeded)
+	}
+	return false
+}
+
+// superseded lets scaling, restarts and an operator's own additions pass.
+func superseded(applied, live *unstructured.Unstructured) bool {
+	if applied.GetResourceVersion() == live.GetResourceVersion() {
+		return false
+	}
+	switch kind := manifest.RefOf(applied).GroupKind(); {
+	case kind == manifest.Job:
+		return false // Its template is immutable, but for the placement that a queue gives it.
+	case kind == manifest.Pod || selectorOf(applied) == nil:
+		return !covers(ownedSpec(live), ownedSpec(applied))
+	case applied.GetGeneration() == live.GetGeneration():
+		return false
+	}
+	was, is := manifest.Template(applied), manifest.Template(live)
+	if was == nil || is == nil {
+		return false
+	}
+	for key, value := range was.Annotations {
+		if is.Annotations[key] != value && !restartMarker.MatchString(key) {
+			return true
+		}
+	}
+	return !equality.Semantic.DeepEqual(essence(was), essence(is))
+}
+
+func essence(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
+	template.Annotations = nil
+	for i := range template.Spec.Containers {
+		container := &template.Spec.Containers[i]
+		container.Env = slices.DeleteFunc(container.Env, func(variable corev1.EnvVar) bool {
+			return restartMarker.MatchString(variable.Name)
+		})
+	}
+	return template
+}
+
+// fieldSet is a tree of field names, as managedFields holds it.
+type fieldSet map[string]fieldSet
+
+// ownedSpec returns the fields of the spec that kz manages. Whoever changes one takes it out of this set.
+func ownedSpec(object *unstructured.Unstructured) fieldSet {
+	for _, entry := range object.GetManagedFields() {
+		if strings.HasPrefix(entry.Manager, "kz/") {
+			spec := fieldsOf(entry)["f:spec"]
+			delete(spec, "f:replicas")
+			return spec
+		}
+	}
+	return nil
+}
+
+func fieldsOf(entry metav1.ManagedFieldsEntry) fieldSet {
+	var set fieldSet
+	if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &set) != nil {
+		return nil
+	}
+	return set
+}
+
+func covers(set, subset fieldSet) bool {
+	for name, children := range subset {
+		if found, ok := set[name]; !ok || !covers(found, children) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,67 @@
+package rollout
+
+import (
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+func judgeJob(v *view, job *batchv1.Job) verdict {
+	if jobCondition(job, batchv1.JobComplete) != nil {
+		return done("complete").withoutPods()
+	}
+	// FailureTarget comes first, while the Pods that are being stopped still have their logs.
+	if ended := jobCondition(job, batchv1.JobFailed, batchv1.JobFailureTarget); ended != nil {
+		result := failed("it failed", ended.Reason+": "+ended.Message,
+			"mend the cause, then give the Job a new name or ship with --replace: a failed Job never runs again")
+		result.troubles = append(result.troubles, v.jobTroubles()...)
+		return result
+	}
+	if job.Spec.Suspend != nil && *job.Spec.Suspend || desired(job.Spec.Parallelism) == 0 {
+		return done("suspended").withoutPods().unchecked("suspended, so it has not run to its end")
+	}
+	troubles := v.jobTroubles()
+	if job.Status.Active == 0 {
+		troubles = append(troubles, v.failedCreate(false)...)
+	}
+	status := job.Status
+	return waiting("%d running, %d succeeded, %d failed", status.Active, status.Succeeded, status.Failed).because(troubles...)
+}
+
+func jobCondition(job *batchv1.Job, kinds ...batchv1.JobConditionType) *batchv1.JobCondition {
+	return find(job.Status.Conditions, func(condition batchv1.JobCondition) bool {
+		return condition.Status == corev1.ConditionTrue && slices.Contains(kinds, condition.Type)
+	})
+}
+
+// jobTroubles leaves crashes to the Job's own backoffLimit. The latest attempt comes first.
+func (v *view) jobTroubles() []trouble {
+	pods := v.ownPods()
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	troubles := v.diagnoseAll(pods)
+	for i := range troubles {
+		if troubles[i].cause == causeCrash || finished(troubles[i].pod) {
+			troubles[i].patience = forever
+		}
+	}
+	return troubles
+}
+
+func judgeBarePod(v *view, pod *corev1.Pod) verdict {
+	switch {
+	case pod.Status.Phase == corev1.PodSucceeded:
+		return done("complete")
+	case !v.up(pod) || runsOldImage(pod):
+		return waiting("not ready").because(v.diagnoseAll([]*corev1.Pod{pod})...)
+	case pod.Spec.RestartPolicy != corev1.RestartPolicyAlways:
+		return done("running").unchecked("still running, so how it ends is unknown; kz would wait for a Job")
+	}
+	return done("ready")
+}
+
+// runsOldImage catches a Pod whose image was changed in place, and which is still Ready with the old one.
+// Kubelets that report no observedGeneration give no way to tell.
+func runsOldImage(pod *corev1.Pod) bool {
+	return pod.Status.ObservedGeneration > 0 && pod.Status.ObservedGeneration < pod.Generation
+}

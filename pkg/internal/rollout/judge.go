@@ -1,0 +1,167 @@
+package rollout
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+// view is all that a verdict depends on.
+type view struct {
+	ref           manifest.Ref
+	applied, live *unstructured.Unstructured
+	gone          bool
+	// selected are the Pods that the workload's selector matches, whoever owns them.
+	selected    []*corev1.Pod
+	replicaSets []*appsv1.ReplicaSet
+	events      eventLog
+	// Without sight of Pods, a verdict rests on the object's status alone.
+	seesPods, seesReplicaSets, eventsRefused bool
+
+	release *release
+	others  neighbours
+	now     time.Time
+	waited  time.Duration
+}
+
+// neighbours is what the rest of the release is doing.
+type neighbours struct {
+	// starting ones may yet provide what a Pod lacks; draining Pods will give back their quota.
+	starting, draining bool
+	// startingUntil is the last moment at which any was starting.
+	startingUntil time.Time
+}
+
+func judge(v *view) verdict {
+	result, interfered := interference(v)
+	if !interfered {
+		result = judgeOf(v.applied)(v)
+	}
+	for _, pod := range v.ownPods() {
+		switch {
+		case finished(pod):
+		case pod.DeletionTimestamp != nil:
+			result.draining++
+		default:
+			result.pods = append(result.pods, pod)
+		}
+	}
+	return result
+}
+
+// judgeOf returns how to judge an object, or nil if there is nothing to wait for.
+func judgeOf(object *unstructured.Unstructured) func(*view) verdict {
+	kind := manifest.RefOf(object).GroupKind()
+	switch kind {
+	case manifest.Deployment:
+		return typed(judgeDeployment)
+	case manifest.StatefulSet:
+		return typed(judgeStatefulSet)
+	case manifest.DaemonSet:
+		return typed(judgeDaemonSet)
+	case manifest.ReplicaSet:
+		return typed(judgeReplicaSet)
+	case manifest.ReplicationController:
+		return typed(judgeReplicationController)
+	case manifest.Job:
+		return typed(judgeJob)
+	case manifest.Pod:
+		return typed(judgeBarePod)
+	case manifest.Claim:
+		return typed(judgeClaim)
+	case manifest.Service:
+		if manifest.StringAt(object.Object, "spec", "type") == string(corev1.ServiceTypeLoadBalancer) {
+			return typed(judgeLoadBalancer)
+		}
+	}
+	if isCustom(kind) {
+		return judgeCustom
+	}
+	return nil
+}
+
+func typed[T any](judgeKind func(*view, *T) verdict) func(*view) verdict {
+	return func(v *view) verdict {
+		object, err := manifest.As[T](v.live)
+		if err != nil {
+			return failed("kz cannot read its state", err.Error(), "use a kz that is as new as the cluster")
+		}
+		return judgeKind(v, object)
+	}
+}
+
+// ownPods returns the Pods that belong to the subject, finished and draining ones included.
+func (v *view) ownPods() []*corev1.Pod {
+	if v.ref.GroupKind() == manifest.Pod && !v.gone {
+		if pod, err := manifest.As[corev1.Pod](v.live); err == nil {
+			return []*corev1.Pod{pod}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(v.selected), func(pod *corev1.Pod) bool { return !v.owns(pod) })
+}
+
+func (v *view) owns(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	switch {
+	case owner == nil:
+		return false
+	case v.ref.GroupKind() != manifest.Deployment:
+		return owner.UID == v.applied.GetUID()
+	case v.seesReplicaSets && pod.DeletionTimestamp == nil:
+		return slices.ContainsFunc(v.replicaSets, func(set *appsv1.ReplicaSet) bool { return set.UID == owner.UID })
+	}
+	// The ReplicaSet is out of sight, or gone already.
+	return strings.TrimSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]) == v.ref.Name
+}
+
+func (v *view) activePods() []*corev1.Pod {
+	return slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool { return finished(pod) || pod.DeletionTimestamp != nil })
+}
+
+// podsAgree reports whether the Pods bear out a status that says so many are up. Either can lag behind the other.
+func (v *view) podsAgree(pods []*corev1.Pod, want int32) bool {
+	return !v.seesPods || len(pods) >= int(want) && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !v.up(pod) })
+}
+
+func (v *view) up(pod *corev1.Pod) bool { return ready(pod) && v.unproven(pod) == nil }
+
+func ready(pod *corev1.Pod) bool {
+	condition := podCondition(pod, corev1.PodReady)
+	return condition != nil && condition.Status == corev1.ConditionTrue
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
+	return find(pod.Status.Conditions, func(condition corev1.PodCondition) bool { return condition.Type == kind })
+}
+
+func find[T any](items []T, matches func(T) bool) *T {
+	if at := slices.IndexFunc(items, matches); at >= 0 {
+		return &items[at]
+	}
+	return nil
+}
+
+func desired(replicas *int32) int32 {
+	if replicas == nil {
+		return 1
+	}
+	return *replicas
+}
+
+// scaledToZero needs no word from the controller: whatever the template is now, no Pod will come of it.
+func scaledToZero() verdict {
+	return done("0 replicas").withoutPods().unchecked("scaled to 0 replicas, so no Pod has run this configuration")
+}
+
+func unobserved() verdict { return waiting("its controller has not seen the change yet") }

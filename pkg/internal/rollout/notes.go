@@ -1,0 +1,57 @@
+package rollout
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+const maxNames = 10
+
+// note is a remark on one object. Objects with equal notes share a line.
+type note struct {
+	text       string
+	notChecked bool
+}
+
+func groupNotes(subjects []*subject) []record.Note {
+	var order []note
+	names := map[note][]string{}
+	for _, s := range subjects {
+		if remark := s.verdict.note; remark.text != "" {
+			if names[remark] == nil {
+				order = append(order, remark)
+			}
+			names[remark] = append(names[remark], s.ref.String())
+		}
+	}
+	var notes []record.Note
+	for _, remark := range order {
+		message := someOf(names[remark]) + ": " + remark.text
+		notes = append(notes, record.Note{Stage: record.StageRollout, NotChecked: remark.notChecked, Message: message})
+	}
+	return notes
+}
+
+func refusedNote(about topic) record.Note {
+	consequence := "what happened to them was not checked"
+	switch about.resource {
+	case podsTopic:
+		consequence = "only the workloads' own status was checked, and no Pod"
+	case replicaSetsTopic:
+		consequence = "a Deployment that cannot succeed may show only at the timeout"
+	case warningsTopic:
+		consequence = "a Pod that cannot start may show only at the timeout"
+	}
+	message := fmt.Sprintf("listing %s in namespace %q is forbidden, so %s", about.resource, about.namespace, consequence)
+	return record.Note{Stage: record.StageRollout, NotChecked: true, Message: message}
+}
+
+// someOf joins the first few names, and counts the rest.
+func someOf(names []string) string {
+	if len(names) <= maxNames {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNames], ", "), len(names)-maxNames)
+}

@@ -1,0 +1,200 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+// How long the last look at the Pods may take, if the server is away just then.
+const lastLookLimit = 30 * time.Second
+
+// Observe returns nil once the Pods that [Wait] returned have stayed Ready for the duration, without a restart.
+// If one has not, the error is an [*Error]. A Pod that is scaled away or evicted by a drain is no failure.
+func Observe(ctx context.Context, cluster *kube.Cluster, targets []Target, pods []manifest.WorkloadPod, duration time.Duration) error {
+	if len(pods) == 0 || duration <= 0 {
+		return nil
+	}
+	o := newObserver(cluster, targets, pods)
+	blamed, err := o.watch(ctx, duration, false)
+	if blamed == nil && err == nil {
+		// A watch can lag or hang unnoticed, so a fresh list has the last word.
+		blamed, err = o.watch(ctx, lastLookLimit, true)
+	}
+	if blamed == nil {
+		return err
+	}
+	failed := &failure{outcome: fmt.Sprintf("did not stay up for %s", duration), culprits: []culprit{*blamed}, events: o.warnings(ctx, blamed)}
+	return newReporter(cluster, targets, nil).report(ctx, failed)
+}
+
+type observer struct {
+	cluster   *kube.Cluster
+	workloads map[manifest.Ref]Target
+	// pods are as Wait returned them, less those that were allowed to go.
+	pods map[types.UID]manifest.WorkloadPod
+}
+
+func newObserver(cluster *kube.Cluster, targets []Target, pods []manifest.WorkloadPod) *observer {
+	o := &observer{cluster: cluster, workloads: map[manifest.Ref]Target{}, pods: map[types.UID]manifest.WorkloadPod{}}
+	for _, target := range targets {
+		o.workloads[target.ref()] = target
+	}
+	for _, pod := range pods {
+		o.pods[pod.UID] = pod
+	}
+	return o
+}
+
+// watch returns the first Pod that fails within the limit. With once, it ends as soon as each feed has listed.
+func (o *observer) watch(ctx context.Context, limit time.Duration, once bool) (*culprit, error) {
+	watching, stop := context.WithTimeout(ctx, limit)
+	defer stop()
+	inbox, unlisted := make(chan news), map[topic]bool{}
+	for _, f := range o.feeds() {
+		unlisted[f.topic] = true
+		go f.run(watching, inbox)
+	}
+	lastErr := context.DeadlineExceeded
+	for !once || len(unlisted) > 0 {
+		select {
+		case message := <-inbox:
+			if message.refused {
+				return nil, fmt.Errorf("cannot observe the Pods: %w", message.err)
+			}
+			if message.err != nil {
+				lastErr = message.err
+				continue
+			}
+			delete(unlisted, message.topic)
+			if blamed := o.check(ctx, message.changes); blamed != nil {
+				return blamed, nil
+			}
+		case <-watching.Done():
+			if once && ctx.Err() == nil {
+				return nil, o.cluster.Unreachable(lastErr)
+			}
+			return nil, context.Cause(ctx)
+		}
+	}
+	return nil, nil //nolint:nilnil // No culprit and no error is success.
+}
+
+func (o *observer) feeds() []*feed {
+	byNamespace, wanted := map[string][]*corev1.Pod{}, map[types.UID]bool{}
+	for uid, pod := range o.pods {
+		byNamespace[pod.Namespace], wanted[uid] = append(byNamespace[pod.Namespace], pod.Pod), true
+	}
+	var feeds []*feed
+	for namespace, pods := range byNamespace {
+		sets := make([]map[string]string, len(pods))
+		for i, pod := range pods {
+			sets[i] = pod.Labels
+		}
+		f := podFeed(o.cluster, namespace, narrowest(sets), func(pod metav1.Object) bool { return wanted[pod.GetUID()] })
+		for _, pod := range pods {
+			f.known[pod.UID] = pod
+		}
+		feeds = append(feeds, f)
+	}
+	return feeds
+}
+
+func (o *observer) check(ctx context.Context, changes []change) *culprit {
+	for _, next := range changes {
+		before, observed := o.pods[next.object.GetUID()]
+		pod, ok := next.object.(*corev1.Pod)
+		if !observed || !ok {
+			continue
+		}
+		workload := o.workloads[before.Workload]
+		found := relapse(before.Pod, pod, next.gone)
+		if leaving := next.gone || pod.DeletionTimestamp != nil; leaving && (found == nil || o.scaled(ctx, workload)) {
+			delete(o.pods, pod.UID)
+		} else if found != nil {
+			found.pod = pod
+			return &culprit{Target: workload, troubles: []trouble{*found}}
+		}
+	}
+	return nil
+}
+
+// relapse returns what has gone wrong with a Pod since it was seen before, or nil.
+func relapse(before, pod *corev1.Pod, gone bool) *trouble {
+	if gone || pod.DeletionTimestamp != nil {
+		if disruption := podCondition(pod, corev1.DisruptionTarget); disruption != nil && disruption.Reason == "EvictionByEvictionAPI" {
+			return nil
+		}
+		return &trouble{cause: causeObject, summary: "the Pod was deleted", next: "find out who or what did it, then ship again"}
+	}
+	if pod.Status.Phase == corev1.PodFailed {
+		return failedPod(pod)
+	}
+	for _, status := range containerStatuses(pod) {
+		was := find(containerStatuses(before), func(old corev1.ContainerStatus) bool { return old.Name == status.Name })
+		stopped := status.State.Running == nil || was != nil && status.RestartCount > was.RestartCount
+		if run := lastRun(status); stopped && run != nil && (run.ExitCode != 0 || !runsToCompletion(pod, status.Name)) {
+			found := ending(pod, status, run)
+			found.container = status.Name
+			return found
+		}
+	}
+	if ready(pod) || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+		return nil
+	}
+	found := notReady(pod)
+	found.summary, found.next = "the Pod was Ready, and is no longer", "see `"+describeCommand(podRef(pod))+"`"
+	return found
+}
+
+// scaled reports whether a workload's replicas have been changed since the apply, and nothing else has.
+func (o *observer) scaled(ctx context.Context, workload Target) bool {
+	applied := workload.Object
+	live, err := o.cluster.Get(ctx, workload.Resource, applied.GetNamespace(), applied.GetName())
+	if err != nil || live == nil || live.GetUID() != applied.GetUID() || superseded(applied, live) {
+		return false
+	}
+	if workload.Resource.GroupKind() == manifest.DaemonSet {
+		return count(live, "status", "desiredNumberScheduled") < o.podsOf(workload.ref())
+	}
+	_, scalable := manifest.MapAt(live.Object, "spec")["replicas"]
+	return scalable && (count(live, "spec", "replicas") != count(applied, "spec", "replicas") ||
+		count(live, "spec", "replicas") < o.podsOf(workload.ref()))
+}
+
+func (o *observer) podsOf(workload manifest.Ref) int64 {
+	var pods int64
+	for _, pod := range o.pods {
+		if pod.Workload == workload {
+			pods++
+		}
+	}
+	return pods
+}
+
+func count(object *unstructured.Unstructured, path ...string) int64 {
+	number, _, _ := unstructured.NestedInt64(object.Object, path...)
+	return number
+}
+
+// warnings returns what it can: the failure stands without them.
+func (o *observer) warnings(ctx context.Context, blamed *culprit) eventLog {
+	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
+	defer cancel()
+	pod, log := blamed.troubles[0].pod, eventLog{}
+	filter := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(pod.UID)}
+	if events, err := o.cluster.Typed.CoreV1().Events(pod.Namespace).List(ctx, filter); err == nil {
+		for i := range events.Items {
+			log.add(&events.Items[i])
+		}
+	}
+	return log
+}

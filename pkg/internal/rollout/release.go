@@ -1,0 +1,114 @@
+package rollout
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+// release is what the applied objects say about whether a trouble can mend itself.
+type release struct {
+	objects map[manifest.Ref]*unstructured.Unstructured
+	// operators counts custom resources and role bindings: without one, nothing here can create a Secret.
+	operators int
+	// backends counts what apps tend to crash without, and what is slow to start: databases and migrations.
+	backends int
+	// mentioned holds each string in the objects that ask an operator for something.
+	mentioned func() map[string]bool
+}
+
+func newRelease(targets []Target) *release {
+	r := &release{objects: make(map[manifest.Ref]*unstructured.Unstructured, len(targets))}
+	for _, target := range targets {
+		ref := target.ref()
+		r.objects[ref] = target.Object
+		if kind := ref.GroupKind(); isCustom(kind) || kind == manifest.RoleBinding || kind == manifest.ClusterRoleBinding {
+			r.operators++
+		}
+		if isBackend(ref.GroupKind()) {
+			r.backends++
+		}
+	}
+	r.mentioned = sync.OnceValue(r.requests)
+	return r
+}
+
+func isBackend(kind schema.GroupKind) bool {
+	return kind == manifest.StatefulSet || kind == manifest.Job || isCustom(kind)
+}
+
+func (r *release) hasBackendBesides(ref manifest.Ref) bool {
+	return r.backends > 1 || r.backends == 1 && !isBackend(ref.GroupKind())
+}
+
+// requests covers a SealedSecret's name, a Certificate's secretName, an Ingress's TLS Secret under cert-manager,
+// and a Service that asks for a serving certificate by annotation.
+func (r *release) requests() map[string]bool {
+	words := map[string]bool{}
+	for ref, object := range r.objects {
+		switch {
+		case isCustom(ref.GroupKind()):
+			words[ref.Name] = true
+			collectStrings(object.Object["spec"], words)
+		case ref.Kind == "Ingress":
+			collectStrings(manifest.MapAt(object.Object, "spec")["tls"], words)
+		case ref.GroupKind() == manifest.Service:
+			for key, value := range object.GetAnnotations() {
+				words[value] = words[value] || strings.Contains(key, "secret")
+			}
+		}
+	}
+	return words
+}
+
+func collectStrings(value any, into map[string]bool) {
+	switch value := value.(type) {
+	case string:
+		into[value] = true
+	case []any:
+		for _, item := range value {
+			collectStrings(item, into)
+		}
+	case map[string]any:
+		for _, item := range value {
+			collectStrings(item, into)
+		}
+	}
+}
+
+// reconfigured reports whether a ConfigMap or Secret of the release that the Pod uses was written after a moment.
+// What went wrong before then may not go wrong again.
+func (r *release) reconfigured(pod *corev1.Pod, after time.Time) bool {
+	return slices.ContainsFunc(configref.InPod(&pod.Spec), func(reference configref.Reference) bool {
+		source := r.objects[reference.Source(pod.Namespace)]
+		return source != nil && lastWrite(source).After(after)
+	})
+}
+
+// lastWrite returns when anything but the object's status last changed, to the second.
+func lastWrite(object metav1.Object) time.Time {
+	if entry := lastEntry(object, false); entry != nil {
+		return entry.Time.Time
+	}
+	return object.GetCreationTimestamp().Time
+}
+
+// lastEntry returns the latest write to the status subresource, or to the rest, or nil.
+func lastEntry(object metav1.Object, toStatus bool) *metav1.ManagedFieldsEntry {
+	var last *metav1.ManagedFieldsEntry
+	for _, entry := range object.GetManagedFields() {
+		if (entry.Subresource == "status") == toStatus && entry.Time != nil && (last == nil || !entry.Time.Before(last.Time)) {
+			last = &entry
+		}
+	}
+	return last
+}

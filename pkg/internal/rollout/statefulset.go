@@ -1,0 +1,112 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+const onDelete = "the OnDelete update strategy"
+
+func judgeStatefulSet(v *view, set *appsv1.StatefulSet) verdict {
+	want, status := desired(set.Spec.Replicas), set.Status
+	if want == 0 && status.Replicas == 0 {
+		return scaledToZero()
+	}
+	if status.ObservedGeneration < set.Generation {
+		return unobserved()
+	}
+	keeps, reason := heldOrdinals(set)
+	var current, held, outgoing []*corev1.Pod
+	active := v.activePods()
+	for _, pod := range active {
+		switch position := ordinal(set, pod); {
+		case position < 0 || position >= int(want):
+			outgoing = append(outgoing, pod)
+		case pod.Labels[appsv1.ControllerRevisionHashLabelKey] == status.UpdateRevision:
+			current = append(current, pod)
+		case position < int(keeps):
+			held = append(held, pod)
+		default:
+			outgoing = append(outgoing, pod)
+		}
+	}
+
+	complete := status.UpdatedReplicas >= want-keeps && status.AvailableReplicas >= want
+	if complete && len(outgoing) == 0 && v.podsAgree(active, want) {
+		return v.heldBack(done("%d/%d ready", want, want), held, want-status.UpdatedReplicas, reason)
+	}
+	troubles := slices.Concat(v.diagnoseAll(current), v.neverReplaced(held, reason+" keeps it"))
+	if set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement {
+		blocking := slices.DeleteFunc(outgoing, func(pod *corev1.Pod) bool { return ordinal(set, pod) >= int(want) })
+		troubles = append(troubles, v.neverReplaced(blocking, "a StatefulSet replaces no Pod until all are Ready")...)
+	}
+	if len(active) < int(want) {
+		troubles = append(troubles, v.failedCreate(false)...)
+	}
+	return waiting("%d/%d updated, %d available", status.UpdatedReplicas, want, status.AvailableReplicas).because(troubles...)
+}
+
+// heldOrdinals returns how many Pods, from the first, the controller leaves on their revision, and why.
+func heldOrdinals(set *appsv1.StatefulSet) (int32, string) {
+	strategy, want := set.Spec.UpdateStrategy, desired(set.Spec.Replicas)
+	if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+		return want, onDelete
+	}
+	if strategy.RollingUpdate == nil || strategy.RollingUpdate.Partition == nil {
+		return 0, ""
+	}
+	return min(*strategy.RollingUpdate.Partition, want), fmt.Sprintf("partition %d", *strategy.RollingUpdate.Partition)
+}
+
+// ordinal returns a Pod's position in its set, counted from 0 wherever the names start.
+func ordinal(set *appsv1.StatefulSet, pod *corev1.Pod) int {
+	number, _ := strconv.Atoi(strings.TrimPrefix(pod.Name, set.Name+"-"))
+	if set.Spec.Ordinals != nil {
+		number -= int(set.Spec.Ordinals.Start)
+	}
+	return number
+}
+
+// heldBack warns of the Pods that an update strategy leaves on an old revision: by name, if they are in sight.
+func (v *view) heldBack(result verdict, held []*corev1.Pod, count int32, reason string) verdict {
+	which := someOf(podNames(held))
+	if !v.seesPods && count > 0 {
+		which = manifest.Count(int(count), "Pod")
+	}
+	if which == "" {
+		return result
+	}
+	next := "lower the partition to update the rest"
+	if reason == onDelete {
+		next = "delete a Pod to update it"
+	}
+	result.message += ", not all updated"
+	return result.warning(fmt.Sprintf("%s keeps %s on an older revision; %s", reason, which, next))
+}
+
+// neverReplaced returns the troubles of old Pods that the controller will not replace, whatever the new template mends.
+func (v *view) neverReplaced(pods []*corev1.Pod, why string) []trouble {
+	troubles := v.diagnoseAll(pods)
+	for i := range troubles {
+		found := &troubles[i]
+		found.summary += "; the Pod is from an older revision, and " + why
+		found.next = "delete the Pod so that it is made anew: `" + kubectl("delete", podRef(found.pod)) + "`"
+		found.patience = max(found.patience, briefly)
+	}
+	return troubles
+}
+
+func podNames(pods []*corev1.Pod) []string {
+	names := make([]string, len(pods))
+	for i, pod := range pods {
+		names[i] = pod.Name
+	}
+	return names
+}

@@ -1,0 +1,177 @@
+package rollout
+
+import (
+	"context"
+	"time"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// At each tick, the verdicts that depend on the clock are made anew and progress is shown. It sends no request.
+const tick = 200 * time.Millisecond
+
+// tracker keeps each subject's verdict up to date. All of it runs on the caller's goroutine.
+type tracker struct {
+	*world
+	*subscriptions
+	options Options
+	release *release
+	began   time.Time
+
+	tally tally
+	// timed are the subjects whose verdict can change without news of them.
+	timed      map[*subject]bool
+	progressed bool
+}
+
+func newTracker(cluster *kube.Cluster, targets []Target, options Options) *tracker {
+	w := newWorld(targets)
+	return &tracker{
+		world:         w,
+		subscriptions: newSubscriptions(cluster, w),
+		options:       options,
+		release:       newRelease(targets),
+		began:         time.Now(),
+		timed:         map[*subject]bool{},
+	}
+}
+
+// run returns nil, nil when everything has rolled out.
+func (t *tracker) run(ctx context.Context) (*failure, error) {
+	var deadline <-chan time.Time
+	if t.options.Timeout > 0 {
+		deadline = time.After(t.options.Timeout)
+	}
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+
+	// The objects' own status often settles it. Then only their Pods are listed, and only where there can be any.
+	t.judgeDirty()
+	t.followPodsInUse(ctx)
+	for {
+		if t.tally.unfinished > 0 {
+			t.followEverything(ctx)
+		}
+		if t.upToDate() {
+			if t.tally.unfinished == 0 {
+				return nil, nil //nolint:nilnil // No failure and no error is success.
+			}
+			if failed := t.hopeless(ctx); failed != nil {
+				return failed, nil
+			}
+		}
+		select {
+		case message := <-t.inbox:
+			t.receive(message)
+			for range len(t.inbox) {
+				t.receive(<-t.inbox)
+			}
+		case <-ticker.C:
+			for s := range t.timed {
+				t.dirty[s] = true
+			}
+			t.showProgress()
+		case <-deadline:
+			return t.timedOut(), nil
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+		if t.upToDate() {
+			t.judgeDirty()
+		}
+	}
+}
+
+func (t *tracker) judgeDirty() {
+	now := time.Now()
+	for s := range t.dirty {
+		next := judge(t.viewOf(s, now))
+		t.tally.replace(s.verdict, next, now)
+		t.progressed = t.progressed || next.state != s.verdict.state || next.message != s.verdict.message
+		s.verdict, s.since = next, carryOver(s.since, next.troubles, now)
+
+		delete(t.timed, s)
+		if next.timed || next.faulty() {
+			t.timed[s] = true
+		}
+	}
+	clear(t.dirty)
+}
+
+func (t *tracker) viewOf(s *subject, now time.Time) *view {
+	namespace := s.ref.Namespace
+	return &view{
+		ref:             s.ref,
+		applied:         s.Object,
+		live:            s.live,
+		gone:            s.gone,
+		selected:        byName(s.pods),
+		replicaSets:     byName(s.replicaSets),
+		events:          t.events,
+		seesPods:        t.listed[topic{podsTopic, namespace}],
+		seesReplicaSets: t.listed[topic{replicaSetsTopic, namespace}],
+		eventsRefused:   t.refused[topic{claimEventsTopic, namespace}],
+		release:         t.release,
+		others:          t.tally.without(s.verdict, now),
+		now:             now,
+		waited:          now.Sub(t.began),
+	}
+}
+
+// carryOver keeps the clock running for each trouble that persists, and starts it for each that is new.
+func carryOver(before map[troubleKey]time.Time, troubles []trouble, now time.Time) map[troubleKey]time.Time {
+	since := map[troubleKey]time.Time{}
+	for _, found := range troubles {
+		if found.patience == forever {
+			continue
+		}
+		key := found.key()
+		if since[key] = before[key]; since[key].IsZero() {
+			since[key] = now
+		}
+	}
+	return since
+}
+
+func (t *tracker) showProgress() {
+	if t.progressed && t.options.Progress != nil {
+		t.options.Progress(t.rollouts())
+	}
+	t.progressed = false
+}
+
+// tally sums up the verdicts, so that no step has to visit every subject.
+type tally struct {
+	unfinished, starting, draining int
+	// lastStarted is when a subject last ceased to be starting.
+	lastStarted time.Time
+}
+
+func (t *tally) replace(old, next verdict, now time.Time) {
+	t.add(old, -1)
+	t.add(next, +1)
+	if old.starting() && !next.starting() {
+		t.lastStarted = now
+	}
+}
+
+func (t *tally) add(v verdict, sign int) {
+	if v.state == record.RolloutWaiting {
+		t.unfinished += sign
+	}
+	if v.starting() {
+		t.starting += sign
+	}
+	t.draining += sign * v.draining
+}
+
+func (t *tally) without(own verdict, now time.Time) neighbours {
+	rest := *t
+	rest.add(own, -1)
+	others := neighbours{starting: rest.starting > 0, draining: rest.draining > 0, startingUntil: rest.lastStarted}
+	if others.starting {
+		others.startingUntil = now
+	}
+	return others
+}

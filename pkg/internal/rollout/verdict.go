@@ -1,0 +1,137 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// How long a trouble may last before it ends the wait.
+const (
+	atOnce time.Duration = 0
+	// briefly lets the other feeds catch up, and a workload's other Pods fail alike.
+	briefly = time.Second
+	// awhile is for what an operator may be about to mend.
+	awhile = 15 * time.Second
+	// forever leaves it to the timeout.
+	forever time.Duration = math.MaxInt64
+)
+
+// verdict is done or waiting. A waiting subject fails when one of its troubles outlasts its patience.
+type verdict struct {
+	state record.RolloutState
+	// message goes into progress and the record, so it quotes no container's output.
+	message  string
+	troubles []trouble
+	note     note
+
+	// pods have not finished and are not being deleted; draining counts those that are being deleted.
+	pods     []*corev1.Pod
+	draining int
+	// idle means that there is no Pod to look at.
+	idle bool
+	// timed means that the clock alone can change the verdict.
+	timed bool
+}
+
+func done(format string, args ...any) verdict {
+	return verdict{state: record.RolloutDone, message: fmt.Sprintf(format, args...)}
+}
+
+func waiting(format string, args ...any) verdict {
+	return verdict{state: record.RolloutWaiting, message: fmt.Sprintf(format, args...)}
+}
+
+func failed(summary, detail, next string) verdict {
+	v := waiting("%s", summary)
+	v.troubles = []trouble{{cause: causeObject, summary: summary, detail: detail, next: next, patience: atOnce}}
+	return v
+}
+
+func (v verdict) warning(text string) verdict {
+	v.note = note{text: text}
+	return v
+}
+
+func (v verdict) unchecked(text string) verdict {
+	v.note = note{text: text, notChecked: true}
+	return v
+}
+
+func (v verdict) withoutPods() verdict {
+	v.idle = true
+	return v
+}
+
+// because adds the troubles that a waiting verdict may be waiting on.
+func (v verdict) because(troubles ...trouble) verdict {
+	v.troubles = append(v.troubles, troubles...)
+	if v.faulty() {
+		v.message += "; " + v.worst().summary
+	}
+	return v
+}
+
+// worst returns the trouble nearest to ending the wait. There must be one.
+func (v verdict) worst() trouble {
+	return slices.MinFunc(v.troubles, func(a, b trouble) int {
+		return cmp.Or(cmp.Compare(a.patience, b.patience), cmp.Compare(b.cause, a.cause))
+	})
+}
+
+func (v verdict) faulty() bool {
+	return slices.ContainsFunc(v.troubles, func(found trouble) bool { return found.cause != causeSlow })
+}
+
+// starting reports whether the subject is on its way up with nothing wrong, so that others may be waiting for it.
+func (v verdict) starting() bool { return v.state == record.RolloutWaiting && !v.faulty() }
+
+// trouble is one reason why a subject is not done.
+type trouble struct {
+	cause cause
+	// pod is nil for a trouble of the object itself; container is empty for one of the whole Pod.
+	pod       *corev1.Pod
+	container string
+	// summary is the cause in plain words, the same for Pods that fail alike. detail is the cluster's own words.
+	summary, detail string
+	next            string
+	patience        time.Duration
+}
+
+type cause int
+
+const (
+	// causeSlow is no fault: a Pod that is not scheduled or not Ready yet.
+	causeSlow cause = iota
+	causeObject
+	causeRefused
+	causeQuota
+	causeStart
+	causeImage
+	causeMissingConfig
+	causeCrash
+)
+
+// troubleKey tells whether a trouble is the same as one of the verdict before.
+type troubleKey struct {
+	cause     cause
+	pod       types.UID
+	container string
+}
+
+func (t trouble) key() troubleKey {
+	key := troubleKey{cause: t.cause, container: t.container}
+	if t.pod != nil {
+		key.pod = t.pod.UID
+	}
+	return key
+}
+
+func (t trouble) looksFinal() bool { return t.patience <= briefly }
