@@ -7,7 +7,8 @@
 // A scenario is a [testscript] file. It has its own HOME, XDG_STATE_HOME and KUBECONFIG, whose default
 // namespace is $NAMESPACE, made for it. $NAMESPACE is replaced in its files too. Afterwards that
 // namespace is deleted, and so is every Namespace, CRD, ClusterRole and other cluster-wide object whose
-// name contains it. $CHECKOUT is the top of the repository.
+// name contains it. $CHECKOUT is the top of the repository. Every record that is left in
+// XDG_STATE_HOME, or that json or capture reads, must satisfy the record's JSON Schema.
 //
 // Beside testscript's own commands there are these. FILE may be stdout or stderr. CODES is an exit
 // code or several, as in '3|4'; a process that a signal killed has 128 plus its number.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -91,14 +92,29 @@ func setUp(ctx context.Context, h *harness.Harness, env *testscript.Env) error {
 		return err
 	}
 	env.Defer(func() {
-		if err := workspace.Remove(context.WithoutCancel(ctx)); err != nil {
-			env.T().Fatal("cleaning up: ", err)
+		if err := errors.Join(validateRecords(h, workspace), workspace.Remove(context.WithoutCancel(ctx))); err != nil {
+			env.T().Fatal("after the scenario: ", err)
 		}
 	})
 	env.Vars = append(env.Vars, workspace.Env...)
 	env.Setenv("CHECKOUT", harness.Root())
 	env.Values[scenarioKey{}] = &scenario{harness: h, workspace: workspace, background: map[string]*process{}, auditOffset: -1}
 	return fillInNamespace(env.WorkDir, workspace.Namespace)
+}
+
+func validateRecords(h *harness.Harness, workspace *harness.Workspace) error {
+	paths, err := filepath.Glob(filepath.Join(workspace.State, "kubectl-kz", "*.json"))
+	errs := []error{err}
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err == nil {
+			_, err = h.ParseRecord(text)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", path, err))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func fillInNamespace(dir, namespace string) error {

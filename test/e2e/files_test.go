@@ -9,6 +9,8 @@ import (
 
 	"github.com/itchyny/gojq"
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 func checkJSON(ts *testscript.TestScript, negated bool, args []string) {
@@ -50,6 +52,11 @@ func (s *scenario) query(file, expression string) []any {
 	var document any
 	if err := json.Unmarshal([]byte(s.ReadFile(file)), &document); err != nil {
 		s.Fatalf("%s is not one JSON document: %v", file, err)
+	}
+	if fields, _ := document.(map[string]any); fields["schema"] == record.SchemaV1 {
+		if _, err := s.harness.ParseRecord([]byte(s.ReadFile(file))); err != nil {
+			s.Fatalf("%s is not a valid record: %v", file, err)
+		}
 	}
 	parsed, err := gojq.Parse(expression)
 	s.Check(err)

@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/santhosh-tekuri/jsonschema/v6"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -43,6 +44,7 @@ type Harness struct {
 	Client   kubernetes.Interface
 
 	kubeconfig, path string
+	recordSchema     *jsonschema.Schema
 }
 
 // New fails the test if there is no cluster and none can be started.
@@ -80,6 +82,8 @@ func connect(tb testing.TB, h *Harness) *Harness {
 	if _, err := h.Client.Discovery().ServerVersion(); err != nil {
 		tb.Fatalf("the cluster of %s does not answer: %v", h.kubeconfig, err)
 	}
+	h.recordSchema, err = compileRecordSchema()
+	Must(tb, err)
 	h.Plugin = filepath.Join(Root(), "bin", "test", "kubectl-kz")
 	Must(tb, build(tb.Context(), h.Plugin))
 	h.path = filepath.Dir(h.Plugin) + ":" + h.path
