@@ -12,9 +12,11 @@ type Pod struct {
 
 // Container is what one container ran with.
 type Container struct {
-	Name    string   `json:"name"`
-	ImageID string   `json:"imageID"`
-	Config  []Config `json:"config"`
+	Name    string `json:"name"`
+	ImageID string `json:"imageID"`
+	// ContainerID changes with each restart.
+	ContainerID string   `json:"containerID,omitempty"`
+	Config      []Config `json:"config"`
 }
 
 // Config is the verdict on one value that a container takes from a ConfigMap or Secret.
@@ -32,6 +34,9 @@ type Config struct {
 	Found    string `json:"found,omitempty"`
 	// Reason says why the value is stale or unknown.
 	Reason string `json:"reason,omitempty"`
+	// Holds is an opaque mark of the value that the container holds, by which a later run can infer its verdict.
+	// For a Secret it comes from the object's UID and resourceVersion, never from the value.
+	Holds string `json:"holds,omitempty"`
 }
 
 // Via is how a value reaches a container.

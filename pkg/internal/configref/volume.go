@@ -1,6 +1,9 @@
 package configref
 
 import (
+	"slices"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -32,6 +35,13 @@ func InVolume(volume *corev1.Volume) []Reference {
 		refs = append(refs, credentials(name))
 	}
 	return refs
+}
+
+// HoldsConfig reports whether a volume gives a container files from a ConfigMap or Secret that the Pod's author chose.
+// The volume that admission adds for the service account's token and the cluster's certificate does not.
+func HoldsConfig(volume *corev1.Volume) bool {
+	return !strings.HasPrefix(volume.Name, "kube-api-access-") &&
+		slices.ContainsFunc(InVolume(volume), func(ref Reference) bool { return ref.Via == Volume })
 }
 
 // driverSecret returns the name of the Secret with which a storage driver signs in.

@@ -40,6 +40,9 @@ func (s Settings) check(mistakes *Mistakes, at keyLines) {
 
 func (e Endpoint) check(mistakes *Mistakes, at keyLines) {
 	checkAddress(mistakes, at, e.Scheme, e.Path)
+	if position, set := at["reloadWithin"]; set && e.ReloadWithin <= 0 {
+		mistakes.Addf(position, "reloadWithin must be more than 0")
+	}
 }
 
 func (f Field) check(mistakes *Mistakes, _ keyLines) {

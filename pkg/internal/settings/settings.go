@@ -85,6 +85,8 @@ type Endpoint struct {
 	Scheme string             `yaml:"scheme"`
 	Path   string             `yaml:"path"`
 	Expect []Field            `yaml:"expect,required"`
+	// ReloadWithin is how long the app may take to load a file that has changed. It is 0 when the file does not say.
+	ReloadWithin time.Duration `yaml:"reloadWithin"`
 }
 
 // Field ties one field of an endpoint's reply to the key that it must equal.

@@ -1,0 +1,112 @@
+package effective
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+const (
+	digestAnnotation = "kubectl-kz/config-digest"
+	// The release's own manager would drop the annotation at its next apply, and so roll the Pods again.
+	restartManager = "kz-restart"
+)
+
+// Restart rolls workloads by putting a digest of their config on their Pod templates. It returns those that it
+// patched, even if others failed. live holds the release's objects as they are on the server.
+func Restart(
+	ctx context.Context, cluster *kube.Cluster, workloads []manifest.Ref, live []*unstructured.Unstructured,
+) ([]*unstructured.Unstructured, error) {
+	objects, config := byRef(live), sourcesAmong(live)
+	var used []manifest.Ref
+	for _, ref := range workloads {
+		if obstacle := whyNotRolled(objects[ref]); obstacle != "" {
+			return nil, fmt.Errorf("cannot restart %s, as %s", ref, obstacle)
+		}
+		used = append(used, templateSources(objects[ref])...)
+	}
+	config.fetch(ctx, cluster, used)
+
+	patched, errs := make([]*unstructured.Unstructured, len(workloads)), make([]error, len(workloads))
+	kube.Each(workloads, func(i int, ref manifest.Ref) {
+		annotations := map[string]any{digestAnnotation: configDigest(objects[ref], config)}
+		patch := map[string]any{
+			"metadata": map[string]any{"uid": objects[ref].GetUID()},
+			"spec":     map[string]any{"template": map[string]any{"metadata": map[string]any{"annotations": annotations}}},
+		}
+		var err error
+		if patched[i], err = cluster.Merge(ctx, resourceOf(ref), ref, patch, kube.Write{Manager: restartManager}); err != nil {
+			errs[i] = fmt.Errorf("restarting %s: %w", ref, err)
+		}
+	})
+	return slices.DeleteFunc(patched, func(object *unstructured.Unstructured) bool { return object == nil }), errors.Join(errs...)
+}
+
+func templateSources(workload *unstructured.Unstructured) []manifest.Ref {
+	if template := manifest.Template(workload); template != nil {
+		return sourcesOf(workload.GetNamespace(), &template.Spec)
+	}
+	return nil
+}
+
+// configDigest covers the versions of a workload's sources, and no value. It also covers the digest that is there
+// already, so that the template changes even where the sources have not.
+func configDigest(workload *unstructured.Unstructured, config sources) string {
+	parts := []string{manifest.StringAt(manifest.RawTemplate(workload), "metadata", "annotations", digestAnnotation)}
+	for _, ref := range templateSources(workload) {
+		parts = append(parts, config.get(ref).version())
+	}
+	return digest(parts...)
+}
+
+// whyNotRolled says why a new template would not replace a workload's Pods, and what to do instead, or returns "".
+func whyNotRolled(workload *unstructured.Unstructured) string {
+	if workload == nil {
+		return "it is not part of the release"
+	}
+	switch kind := manifest.RefOf(workload).GroupKind(); kind {
+	case manifest.Deployment:
+		if paused, _, _ := unstructured.NestedBool(workload.Object, "spec", "paused"); paused {
+			return "it is paused: resume it first"
+		}
+	case manifest.StatefulSet, manifest.DaemonSet:
+		if manifest.StringAt(workload.Object, "spec", "updateStrategy", "type") == string(appsv1.OnDeleteStatefulSetStrategyType) {
+			return "its update strategy is OnDelete: delete the Pods"
+		}
+	case manifest.Pod, manifest.Job:
+		return "a " + kind.Kind + " cannot be rolled: delete it and ship again"
+	default:
+		return "a " + kind.Kind + " cannot be rolled: delete its Pods"
+	}
+	return ""
+}
+
+// whyNotReplaced is [whyNotRolled] for one Pod, which a partition may hold back.
+func whyNotReplaced(pod string, workload *unstructured.Unstructured) string {
+	if obstacle := whyNotRolled(workload); obstacle != "" {
+		return obstacle
+	}
+	partition, _, _ := unstructured.NestedInt64(workload.Object, "spec", "updateStrategy", "rollingUpdate", "partition")
+	first, _, _ := unstructured.NestedInt64(workload.Object, "spec", "ordinals", "start")
+	ordinal, _ := strconv.ParseInt(strings.TrimPrefix(pod, workload.GetName()+"-"), 10, 64)
+	if partition > 0 && ordinal-first < partition {
+		return "its partition holds these Pods back: delete them"
+	}
+	return ""
+}
+
+// resourceOf serves for ConfigMaps, Secrets and the workloads that can be rolled, which are all namespaced and v1.
+func resourceOf(ref manifest.Ref) kube.Resource {
+	plural, _ := meta.UnsafeGuessKindToResource(ref.GroupKind().WithVersion("v1"))
+	return kube.Resource{GroupVersionResource: plural, Kind: ref.Kind, Namespaced: true}
+}
