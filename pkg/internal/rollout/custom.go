@@ -19,8 +19,8 @@ import (
 const (
 	// A controller gets this long to answer a write. Many kinds have none, and nothing says which.
 	firstWord = 2 * time.Second
-	// A write older than this was not made by this run, whatever the clocks say.
-	recently = 30 * time.Second
+	// An older write has had that time already, even if the clocks differ a little.
+	recently = 10 * time.Second
 )
 
 func isCustom(kind schema.GroupKind) bool {

@@ -45,7 +45,7 @@ func judgeDeployment(v *view, deployment *appsv1.Deployment) verdict {
 	if set != nil {
 		// A new Pod that becomes available lets an old one go, and with it its share of the quota.
 		makesRoom := len(active) > len(current) && (len(troubles) > 0 || set.Status.AvailableReplicas < set.Status.Replicas)
-		troubles = append(troubles, v.replicaFailure(set.Status.Conditions, makesRoom)...)
+		troubles = slices.Concat(troubles, v.replicaFailure(set.Status.Conditions, makesRoom), v.rejected(set))
 	}
 	troubles = append(troubles, v.missedDeadline(deployment, current)...)
 	return waiting("%d/%d updated, %d available", status.UpdatedReplicas, want, status.AvailableReplicas).because(troubles...)
@@ -66,6 +66,14 @@ func withoutHash(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 	template.Labels = maps.Clone(template.Labels)
 	delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 	return template
+}
+
+// rejected returns the Pods that a node turned away or evicted since the change. The controller makes others.
+func (v *view) rejected(set *appsv1.ReplicaSet) []trouble {
+	return tolerated(v.diagnoseAll(slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool {
+		return controllerUID(pod) != set.UID || !finished(pod) || pod.DeletionTimestamp != nil ||
+			pod.CreationTimestamp.Time.Before(lastWrite(v.applied))
+	})))
 }
 
 // missedDeadline sets aside a condition that is older than the Pods or their config: the controller keeps it

@@ -8,6 +8,7 @@ import (
 )
 
 var (
+	absentImage = regexp.MustCompile(`(?i): not found|manifest unknown|no match for platform`)
 	// A registry that is busy or out of reach may answer the kubelet's next try.
 	passingPullError = regexp.MustCompile(`(?i)timeout|timed out|deadline exceeded|context canceled|connection (refused|reset)|` +
 		`unreachable|no route to host|\bEOF\b|too ?many ?requests|rate limit|QPS exceeded|temporar|try again|server misbehaving|` +
@@ -36,6 +37,7 @@ func (v *view) imageTrouble(pod *corev1.Pod, status corev1.ContainerStatus) *tro
 	}
 	// The image's own name must not pass for the registry's answer.
 	switch answer := references.ReplaceAllString(found.detail+v.lastPullError(pod, image), ""); {
+	case absentImage.MatchString(answer):
 	case passingPullError.MatchString(answer):
 		found.next, found.patience = "check that the nodes can reach the registry"+ifOnlySlow, forever
 	case deniedPull.MatchString(answer):

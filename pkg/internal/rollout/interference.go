@@ -30,6 +30,8 @@ func interference(v *view) (verdict, bool) {
 			"if ttlSecondsAfterFinished removed it, raise that; otherwise "+again), true
 	case deleted:
 		return failed("it was deleted or replaced during the rollout", "", again), true
+	case v.scaledAway():
+		return failed("someone else scaled it to 0 during the rollout", "", again), true
 	case !superseded(v.applied, v.live):
 		return verdict{}, false
 	}
@@ -38,6 +40,16 @@ func interference(v *view) (verdict, bool) {
 		detail = "last written by " + entry.Manager
 	}
 	return failed("someone else changed it during the rollout", detail, again), true
+}
+
+// scaledAway keeps a failing workload that someone switches off from passing. An autoscaler of the release may do so.
+func (v *view) scaledAway() bool {
+	return count(v.applied, "spec", "replicas") > 0 && count(v.live, "spec", "replicas") == 0 && !v.release.mentioned()[v.ref.Name]
+}
+
+func count(object *unstructured.Unstructured, path ...string) int64 {
+	number, _, _ := unstructured.NestedInt64(object.Object, path...)
+	return number
 }
 
 // hasEnded reports whether a Job or Pod ran to its end, after which it may go.
@@ -94,7 +106,7 @@ type fieldSet map[string]fieldSet
 // ownedSpec returns the fields of the spec that kz manages. Whoever changes one takes it out of this set.
 func ownedSpec(object *unstructured.Unstructured) fieldSet {
 	for _, entry := range object.GetManagedFields() {
-		if strings.HasPrefix(entry.Manager, "kz/") {
+		if strings.HasPrefix(entry.Manager, manifest.Manager("")) {
 			spec := fieldsOf(entry)["f:spec"]
 			delete(spec, "f:replicas")
 			return spec

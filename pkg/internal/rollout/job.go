@@ -16,6 +16,9 @@ func judgeJob(v *view, job *batchv1.Job) verdict {
 		result := failed("it failed", ended.Reason+": "+ended.Message,
 			"mend the cause, then give the Job a new name or ship with --replace: a failed Job never runs again")
 		result.troubles = append(result.troubles, v.jobTroubles()...)
+		if !slices.ContainsFunc(result.troubles, trouble.isCrash) && !v.gone {
+			result.troubles[0].patience = briefly // The Pod's end may be a moment behind the Job's.
+		}
 		return result
 	}
 	if job.Spec.Suspend != nil && *job.Spec.Suspend || desired(job.Spec.Parallelism) == 0 {
@@ -41,7 +44,7 @@ func (v *view) jobTroubles() []trouble {
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	troubles := v.diagnoseAll(pods)
 	for i := range troubles {
-		if troubles[i].cause == causeCrash || finished(troubles[i].pod) {
+		if troubles[i].isCrash() || finished(troubles[i].pod) {
 			troubles[i].patience = forever
 		}
 	}

@@ -35,7 +35,7 @@ type view struct {
 type neighbours struct {
 	// starting ones may yet provide what a Pod lacks; draining Pods will give back their quota.
 	starting, draining bool
-	// startingUntil is the last moment at which any was starting.
+	// startingUntil is when the last of them came up, or now.
 	startingUntil time.Time
 }
 

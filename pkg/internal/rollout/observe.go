@@ -3,11 +3,11 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -41,15 +41,23 @@ type observer struct {
 	workloads map[manifest.Ref]Target
 	// pods are as Wait returned them, less those that were allowed to go.
 	pods map[types.UID]manifest.WorkloadPod
+	// counts holds how many Pods each workload began with.
+	counts map[manifest.Ref]int64
 }
 
 func newObserver(cluster *kube.Cluster, targets []Target, pods []manifest.WorkloadPod) *observer {
-	o := &observer{cluster: cluster, workloads: map[manifest.Ref]Target{}, pods: map[types.UID]manifest.WorkloadPod{}}
+	o := &observer{
+		cluster:   cluster,
+		workloads: map[manifest.Ref]Target{},
+		pods:      map[types.UID]manifest.WorkloadPod{},
+		counts:    map[manifest.Ref]int64{},
+	}
 	for _, target := range targets {
 		o.workloads[target.ref()] = target
 	}
 	for _, pod := range pods {
 		o.pods[pod.UID] = pod
+		o.counts[pod.Workload]++
 	}
 	return o
 }
@@ -129,6 +137,9 @@ func (o *observer) check(ctx context.Context, changes []change) *culprit {
 
 // relapse returns what has gone wrong with a Pod since it was seen before, or nil.
 func relapse(before, pod *corev1.Pod, gone bool) *trouble {
+	if pod.Status.Phase == corev1.PodSucceeded && pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+		return nil
+	}
 	if gone || pod.DeletionTimestamp != nil {
 		if disruption := podCondition(pod, corev1.DisruptionTarget); disruption != nil && disruption.Reason == "EvictionByEvictionAPI" {
 			return nil
@@ -155,34 +166,17 @@ func relapse(before, pod *corev1.Pod, gone bool) *trouble {
 	return found
 }
 
-// scaled reports whether a workload's replicas have been changed since the apply, and nothing else has.
+// scaled reports whether a workload has been resized since the apply, with its template left alone.
 func (o *observer) scaled(ctx context.Context, workload Target) bool {
 	applied := workload.Object
 	live, err := o.cluster.Get(ctx, workload.Resource, applied.GetNamespace(), applied.GetName())
-	if err != nil || live == nil || live.GetUID() != applied.GetUID() || superseded(applied, live) {
+	if err != nil || live == nil || live.GetUID() != applied.GetUID() {
 		return false
 	}
 	if workload.Resource.GroupKind() == manifest.DaemonSet {
-		return count(live, "status", "desiredNumberScheduled") < o.podsOf(workload.ref())
+		return count(live, "status", "desiredNumberScheduled") < o.counts[workload.ref()]
 	}
-	_, scalable := manifest.MapAt(live.Object, "spec")["replicas"]
-	return scalable && (count(live, "spec", "replicas") != count(applied, "spec", "replicas") ||
-		count(live, "spec", "replicas") < o.podsOf(workload.ref()))
-}
-
-func (o *observer) podsOf(workload manifest.Ref) int64 {
-	var pods int64
-	for _, pod := range o.pods {
-		if pod.Workload == workload {
-			pods++
-		}
-	}
-	return pods
-}
-
-func count(object *unstructured.Unstructured, path ...string) int64 {
-	number, _, _ := unstructured.NestedInt64(object.Object, path...)
-	return number
+	return live.GetGeneration() != applied.GetGeneration() && reflect.DeepEqual(manifest.RawTemplate(live), manifest.RawTemplate(applied))
 }
 
 // warnings returns what it can: the failure stands without them.

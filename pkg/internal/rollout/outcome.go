@@ -52,8 +52,8 @@ func (t *tracker) hopeless(ctx context.Context) *failure {
 	for _, s := range t.subjects {
 		if found, ok := decisive[s]; ok {
 			failed.blame(s, found)
-		} else if at := slices.IndexFunc(s.verdict.troubles, trouble.looksFinal); at >= 0 && check.stillTrue(ctx, s.ref.Namespace, s.verdict.troubles[at]) {
-			failed.blame(s, s.verdict.troubles[at]) // It was a moment behind, and deserves the same report.
+		} else if found := find(s.verdict.troubles, trouble.looksFinal); found != nil && check.stillTrue(ctx, s.ref.Namespace, *found) {
+			failed.blame(s, *found) // It was only a moment behind the first.
 		}
 	}
 	return failed

@@ -5,17 +5,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// How the kubelet says that a ConfigMap or Secret, or a key of one, does not exist.
-var (
-	missingSource = regexp.MustCompile(`(?i)(configmap|secret)s? "([^"]+)" not found`)
-	missingKey    = regexp.MustCompile(`couldn't find key (\S+) in (ConfigMap|Secret) \S+/(\S+)`)
-	missingItem   = regexp.MustCompile(`references non-existent (?:config|secret) key: (\S+)`)
-)
+var missingClaim = regexp.MustCompile(`persistentvolumeclaim "([^"]+)" not found`)
 
 const ifOnlySlow = "; if it only needs longer, raise --timeout"
 
@@ -47,7 +43,7 @@ func (v *view) diagnose(pod *corev1.Pod) *trouble {
 	case ready(pod):
 		return v.unproven(pod)
 	case pod.Spec.NodeName == "":
-		return unscheduled(pod)
+		return v.unscheduled(pod)
 	}
 	var worst *trouble
 	for _, status := range containerStatuses(pod) {
@@ -102,61 +98,11 @@ func cannotStart(reason, message string) *trouble {
 	}
 }
 
-// missingConfig returns nil unless the kubelet's message is about a ConfigMap or Secret that is not there.
-func (v *view) missingConfig(message string) *trouble {
-	found := &trouble{cause: causeMissingConfig, detail: message, next: "add it to the overlay, correct the name, or mark the reference optional"}
-	var name string
-	if match := missingSource.FindStringSubmatch(message); match != nil {
-		kind := "Secret"
-		if strings.EqualFold(match[1], "ConfigMap") {
-			kind = "ConfigMap"
-		}
-		name, found.summary = match[2], kind+"/"+match[2]+" does not exist"
-	} else if match := missingKey.FindStringSubmatch(message); match != nil {
-		name, found.summary = match[3], "key "+match[1]+" is missing from "+match[2]+"/"+match[3]
-	} else if match := missingItem.FindStringSubmatch(message); match != nil {
-		found.summary = "key " + match[1] + " is missing from the source of a volume"
-	} else {
-		return nil
-	}
-	found.patience = v.patienceFor(name)
-	return found
-}
-
-// patienceFor returns how long to wait for a missing object, which something in the release may be about to create.
-func (v *view) patienceFor(name string) time.Duration {
-	switch {
-	case name != "" && v.release.mentioned()[name], v.release.operators > 0 && v.others.starting:
-		return forever
-	case v.release.operators > 0:
-		return awhile
-	}
-	return briefly
-}
-
-// unmounted finds what only an event tells: the Pod's status says no more than ContainerCreating.
-func (v *view) unmounted(pod *corev1.Pod) *trouble {
-	if slices.ContainsFunc(containerStatuses(pod), hasRun) {
-		return nil
-	}
-	var other *trouble
-	for _, event := range v.events.about(pod.UID) {
-		if event.Reason != "FailedMount" && event.Reason != "FailedAttachVolume" {
-			continue
-		}
-		if found := v.missingConfig(event.Message); found != nil {
-			return found
-		}
-		other = &trouble{summary: "a volume cannot be mounted", next: "check the volume and its driver" + ifOnlySlow, patience: forever}
-	}
-	return other
-}
-
 func hasRun(status corev1.ContainerStatus) bool {
 	return status.State.Running != nil || lastRun(status) != nil
 }
 
-func unscheduled(pod *corev1.Pod) *trouble {
+func (v *view) unscheduled(pod *corev1.Pod) *trouble {
 	found := &trouble{
 		summary:  "no node has taken the Pod",
 		next:     "lower its requests, loosen its placement rules, or add a node" + ifOnlySlow,
@@ -164,6 +110,10 @@ func unscheduled(pod *corev1.Pod) *trouble {
 	}
 	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled != nil {
 		found.detail = scheduled.Message
+	}
+	if claim := missingClaim.FindStringSubmatch(found.detail); claim != nil {
+		found.cause, found.absent, found.patience = causeStart, manifest.NewRef(manifest.Claim, pod.Namespace, claim[1]), v.patienceFor(claim[1])
+		found.summary, found.next = found.absent.String()+" does not exist", "add it to the overlay, or correct claimName"
 	}
 	return found
 }

@@ -62,9 +62,10 @@ func (v *view) refusal(message string, at time.Time, makesRoom bool) trouble {
 			found.patience = briefly
 		}
 	case account != nil:
-		found.summary, found.next = "ServiceAccount/"+account[1]+" does not exist", "add it to the overlay, or correct serviceAccountName"
+		found.absent = manifest.NewRef(manifest.ServiceAccount, v.ref.Namespace, account[1])
+		found.summary, found.next = found.absent.String()+" does not exist", "add it to the overlay, or correct serviceAccountName"
 		// The default account of a new namespace comes by itself.
-		if v.release.objects[manifest.NewRef(manifest.ServiceAccount, v.ref.Namespace, account[1])] == nil && account[1] != "default" {
+		if account[1] != "default" {
 			found.patience = v.patienceFor(account[1])
 		}
 	case firmRefusal.MatchString(message) && !strings.Contains(message, "status unknown for quota") && !v.release.admissionChanged(at):

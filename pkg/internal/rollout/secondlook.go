@@ -45,8 +45,8 @@ func (l *secondLook) stillTrue(ctx context.Context, namespace string, found trou
 		answer := l.get(ctx, manifest.NewRef(manifest.Quota, namespace, quota[1]))
 		return apierrors.IsForbidden(answer.Err) || answer.Object != nil && !hasRoom(answer.Object, quota[2])
 	}
-	if account := missingAccount.FindStringSubmatch(found.detail); found.cause == causeRefused && account != nil {
-		answer := l.get(ctx, manifest.NewRef(manifest.ServiceAccount, namespace, account[1]))
+	if found.absent.Name != "" {
+		answer := l.get(ctx, found.absent)
 		return apierrors.IsForbidden(answer.Err) || answer.Err == nil && answer.Object == nil
 	}
 	if found.cause != causeMissingConfig {

@@ -144,14 +144,14 @@ func (t *tracker) showProgress() {
 // tally sums up the verdicts, so that no step has to visit every subject.
 type tally struct {
 	unfinished, starting, draining int
-	// lastStarted is when a subject last ceased to be starting.
+	// lastStarted is when a subject last came up.
 	lastStarted time.Time
 }
 
 func (t *tally) replace(old, next verdict, now time.Time) {
 	t.add(old, -1)
 	t.add(next, +1)
-	if old.starting() && !next.starting() {
+	if old.starting() && next.state == record.RolloutDone {
 		t.lastStarted = now
 	}
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -103,6 +104,8 @@ type trouble struct {
 	summary, detail string
 	next            string
 	patience        time.Duration
+	// absent is set when the trouble is that this object does not exist.
+	absent manifest.Ref
 }
 
 type cause int
@@ -133,5 +136,7 @@ func (t trouble) key() troubleKey {
 	}
 	return key
 }
+
+func (t trouble) isCrash() bool { return t.cause == causeCrash }
 
 func (t trouble) looksFinal() bool { return t.patience <= briefly }

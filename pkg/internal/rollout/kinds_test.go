@@ -1,0 +1,145 @@
+package rollout
+
+import (
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+const manual = `spec: {updateStrategy: {type: OnDelete}}`
+
+func member(ordinal, revision string, layers ...string) metav1.Object {
+	return pod("shop-"+ordinal, "shop", revision, layers...)
+}
+
+func TestStatefulSet(t *testing.T) {
+	set := func(layers ...string) *unstructured.Unstructured { return workload("StatefulSet", layers...) }
+	const canary = `spec: {replicas: 2, updateStrategy: {rollingUpdate: {partition: 1}}}, status: {replicas: 2, updatedReplicas: 1, availableReplicas: 2}`
+	broken := member("0", "old", waitsFor("InvalidImageName", ""))
+	checkVerdicts(t, []verdictCase{
+		{"rolled out", scene{applied: set(rolledOut), seen: see(member("0", "new", isReady))}, passes, ""},
+		{"stale status", scene{applied: set(rolledOut, `status: {observedGeneration: 1}`), seen: see(member("0", "new", isReady))}, waits, ""},
+		{"status ahead of the Pods", scene{applied: set(rolledOut), seen: see(member("0", "old", isReady))}, waits, ""},
+		{"scaling down", scene{applied: set(rolledOut), seen: see(member("0", "new", isReady), member("1", "new", crashed(9)))}, waits, ""},
+		{"OnDelete", scene{applied: set(allOld, manual), seen: see(member("0", "old", isReady))}, passes, "keeps shop-0 on an older revision"},
+		{"OnDelete, Pods out of sight", scene{applied: set(allOld, manual), hidden: []string{podsTopic}}, passes, "keeps 1 Pod"},
+		{"a partition", scene{applied: set(canary), seen: see(member("0", "old", isReady), member("1", "new", isReady))}, passes, "partition 1 keeps shop-0"},
+		{"a partition, counted from 5", scene{
+			applied: set(canary, `spec: {ordinals: {start: 5}}`), seen: see(member("5", "old", isReady), member("6", "new", isReady)),
+		}, passes, "keeps shop-5"},
+		{"above the partition", scene{applied: set(canary), seen: see(member("0", "new", isReady), member("1", "old", isReady))}, waits, ""},
+		{"a broken old Pod blocks the fix", scene{applied: set(), seen: see(broken)}, fails, "kubectl delete pod/shop-0 -n prod"},
+		{"Parallel replaces a broken old Pod", scene{applied: set(`spec: {podManagementPolicy: Parallel}`), seen: see(broken)}, waits, ""},
+		{"an old Pod that is only slow", scene{applied: set(), seen: see(member("0", "old"))}, waits, ""},
+	})
+}
+
+func TestDaemonSet(t *testing.T) {
+	set := func(counts string, layers ...string) *unstructured.Unstructured {
+		return workload("DaemonSet", append(layers, `status: {desiredNumberScheduled: 1, `+counts+`}`)...)
+	}
+	const updated = "updatedNumberScheduled: 1, numberAvailable: 1"
+	checkVerdicts(t, []verdictCase{
+		{"rolled out", scene{applied: set(updated), seen: see(member("a", "new", isReady))}, passes, ""},
+		{"reverted", scene{applied: set(updated), seen: see(member("a", "old", isReady))}, passes, ""},
+		{"no node", scene{applied: workload("DaemonSet")}, passes, "no node matches"},
+		{"not counted yet", scene{applied: workload("DaemonSet", `status: {observedGeneration: 1}`)}, waits, ""},
+		{"an old Pod crashes", scene{applied: set(""), seen: see(member("a", "old", crashed(9)))}, waits, ""},
+		{"a new Pod crashes", scene{applied: set(""), seen: see(member("a", "new", crashed(3)))}, fails, "crashed"},
+		{"OnDelete", scene{applied: set("numberAvailable: 1", manual), seen: see(member("a", "old", isReady))}, passes, "keeps shop-a"},
+		{"OnDelete keeps a broken Pod", scene{applied: set("", manual), seen: see(member("a", "old", crashed(9)))}, fails, "delete the Pod"},
+	})
+}
+
+func TestReplicaSet(t *testing.T) {
+	controller := object(kindOf("v1", "ReplicationController"), rolledOut, `spec: {selector: {app: shop}}, status: {observedGeneration: 2}`)
+	checkVerdicts(t, []verdictCase{
+		{"edited", scene{applied: workload("ReplicaSet", rolledOut), seen: see(member("a", "new", isReady))}, passes, "never replaces its Pods"},
+		{"crashing", scene{applied: workload("ReplicaSet"), seen: see(member("a", "new", crashed(3)))}, fails, ""},
+		{"a ReplicationController", scene{applied: controller, seen: see(member("a", "new", isReady))}, passes, "1/1"},
+	})
+}
+
+func TestJobsAndBarePods(t *testing.T) {
+	job := func(layers ...string) *unstructured.Unstructured { return workload("Job", layers...) }
+	ended := func(how string) *unstructured.Unstructured {
+		return job(`status: {conditions: [{type: ` + how + `, status: "True", reason: BackoffLimitExceeded}]}`)
+	}
+	bare := func(policy string, layers ...string) scene {
+		return scene{applied: object(append([]string{kindOf("v1", "Pod"), `spec: {nodeName: node, restartPolicy: ` + policy + `}`}, layers...)...)}
+	}
+	checkVerdicts(t, []verdictCase{
+		{"running", scene{applied: job(), seen: see(member("a", "new", isReady))}, waits, ""},
+		{"retrying", scene{applied: job(), seen: see(member("a", "new", hasFailed), member("b", "new", crashed(5)))}, waits, ""},
+		{"a bad image", scene{applied: job(), seen: see(member("a", "new", waitsFor("InvalidImageName", "")))}, fails, ""},
+		{"complete", scene{applied: ended("Complete")}, passes, "complete"},
+		{"failed", scene{applied: ended("Failed")}, fails, "BackoffLimitExceeded"},
+		{"bound to fail", scene{applied: ended("FailureTarget")}, fails, ""},
+		{"suspended", scene{applied: job(`spec: {suspend: true}`)}, passes, "has not run"},
+		{"complete and removed", scene{applied: job(), seen: see(ended("Complete")), deleted: true}, passes, ""},
+		{"failed and removed", scene{applied: job(), seen: see(ended("Failed")), deleted: true}, fails, "BackoffLimitExceeded"},
+		{"removed unseen", scene{applied: job(), deleted: true}, fails, "before kz saw how it ended"},
+
+		{"a Ready Pod", bare("Always", isReady), passes, "ready"},
+		{"a Pod still on its old image", bare("Always", isReady, `status: {observedGeneration: 1}`), waits, ""},
+		{"a Pod that may yet fail", bare("Never", isReady), passes, "how it ends is unknown"},
+		{"a Pod that succeeded", bare("Never", `status: {phase: Succeeded}`), passes, "complete"},
+		{"a Pod that failed", bare("Never", hasFailed), fails, "exit code 4"},
+	})
+}
+
+func TestClaimsAndServices(t *testing.T) {
+	claim := func(layers ...string) *unstructured.Unstructured {
+		return object(append([]string{kindOf("v1", "PersistentVolumeClaim"), `spec: {storageClassName: fast}`}, layers...)...)
+	}
+	late := see(event("shop", "WaitForFirstConsumer", "", "11:59"))
+	noClass := scene{applied: claim(), seen: see(event("shop", "ProvisioningFailed", `storageclass.storage.k8s.io "fast" not found`, "11:59"))}
+	balancer := kindOf("v1", "Service") + `, spec: {type: LoadBalancer}`
+	checkVerdicts(t, []verdictCase{
+		{"bound", scene{applied: claim(`status: {phase: Bound}`)}, passes, "bound"},
+		{"lost", scene{applied: claim(`status: {phase: Lost}`)}, fails, "volume is gone"},
+		{"new", scene{applied: claim()}, waits, ""},
+		{"waits for a Pod", scene{applied: claim(), seen: late}, passes, "until a Pod uses it"},
+		{"has found its Pod", scene{applied: claim(`metadata: {annotations: {volume.kubernetes.io/selected-node: a}}`), seen: late}, waits, ""},
+		{"no such class", noClass, fails, "StorageClass does not exist"},
+		{"a volume made by hand", noClass.with(neighbours{}, `apiVersion: v1, kind: PersistentVolume, spec: {storageClassName: fast}`), waits, ""},
+		{"events out of sight", scene{applied: claim(), hidden: []string{claimEventsTopic}}, passes, "cannot be read"},
+		{"no address", scene{applied: object(balancer)}, passes, "no external address"},
+		{"an address", scene{applied: object(balancer, `status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}`)}, passes, "has an address"},
+	})
+}
+
+func TestCustomResources(t *testing.T) {
+	queue := func(status string, layers ...string) *unstructured.Unstructured {
+		return object(append(layers, kindOf("example.com/v1", "Queue"), `status: {`+status+`}`)...)
+	}
+	const (
+		isUp        = `conditions: [{type: Ready, status: "True"}]`
+		justWritten = `metadata: {managedFields: [{time: "2030-01-01T11:59:57Z"}]}`
+	)
+	checkVerdicts(t, []verdictCase{
+		{"Ready", scene{applied: queue(`observedGeneration: 2, ` + isUp)}, passes, "ready"},
+		{"Ready for the generation before", scene{applied: queue(`observedGeneration: 1, ` + isUp)}, waits, "has not seen"},
+		{"the same, in a string", scene{applied: queue(`observedGeneration: "1", ` + isUp)}, waits, ""},
+		{"the same, in the condition", scene{
+			applied: queue(`observedGeneration: 2, conditions: [{type: Ready, status: "True", observedGeneration: 1}]`),
+		}, waits, ""},
+		{"a status that is a generation itself", scene{
+			applied: queue(`observedGeneration: 1, `+isUp, `metadata: {managedFields: [{fieldsV1: {"f:status": {}}}]}`),
+		}, passes, ""},
+		{"not Ready", scene{applied: queue(`conditions: [{type: Ready, status: "False", message: no broker}]`)}, waits, "no broker"},
+		{"not Available", scene{applied: queue(`conditions: [{type: Available, status: Unknown}]`)}, waits, ""},
+		{"reconciling", scene{applied: queue(`conditions: [{type: Reconciling, status: "True"}]`)}, waits, ""},
+		{"stalled", scene{applied: queue(`observedGeneration: 2, conditions: [{type: Stalled, status: "True", message: bad size}]`)}, fails, "bad size"},
+		{"stalled before the change", scene{applied: queue(`observedGeneration: 1, conditions: [{type: Stalled, status: "True"}]`)}, waits, ""},
+		{"suspended", scene{applied: queue(`observedGeneration: 1`, `spec: {suspend: true}`)}, passes, "suspended"},
+		{"no status, for long", scene{applied: queue("")}, passes, "no Ready condition"},
+		{"no status yet", scene{applied: queue("", justWritten)}, waits, ""},
+		{"no status after a while", scene{applied: queue("", justWritten), waited: 3 * time.Second}, passes, "no Ready condition"},
+		{"Ready for who knows which generation", scene{applied: queue(isUp, justWritten), waited: 3 * time.Second}, passes, "dates from before"},
+		{"Ready since the write", scene{applied: queue("", justWritten), seen: see(queue(isUp, justWritten))}, passes, "ready"},
+		{"conditions of another shape", scene{applied: queue(`conditions: [3, {type: 4}]`)}, passes, "no Ready condition"},
+	})
+}
