@@ -31,13 +31,13 @@ func (c Config) writeCredentials() error {
 		c.write("audit-policy.yaml", auditPolicy),
 		c.writeKubeconfig("kubeconfig", &api.AuthInfo{ClientCertificate: c.path("admin.crt"), ClientKey: c.path("admin.key")}),
 	}
-	tokens := ""
+	var tokens []byte
 	for _, user := range []string{"controller-manager", "scheduler", "node"} {
 		token := rand.Text()
-		tokens += fmt.Sprintf("%s,%s,%[2]s,system:masters\n", token, user)
+		tokens = fmt.Appendf(tokens, "%s,%s,%[2]s,system:masters\n", token, user)
 		errs = append(errs, c.writeKubeconfig(user+".kubeconfig", &api.AuthInfo{Token: token}))
 	}
-	return errors.Join(append(errs, c.write("tokens.csv", tokens))...)
+	return errors.Join(append(errs, c.write("tokens.csv", string(tokens)))...)
 }
 
 func (c Config) writeKubeconfig(name string, user *api.AuthInfo) error {

@@ -51,13 +51,14 @@ func (p *pod) status() corev1.PodStatus {
 		status.Reason, status.Message = "DeadlineExceeded", deadlineMessage
 	}
 	for _, c := range p.containers {
-		list := &status.InitContainerStatuses
-		if c.kind == regularKind {
-			list = &status.ContainerStatuses
-		} else if c.kind == ephemeralKind {
-			list = &status.EphemeralContainerStatuses
+		switch own := c.status(p.defaultWaitingReason()); c.kind {
+		case initKind, sidecarKind:
+			status.InitContainerStatuses = append(status.InitContainerStatuses, own)
+		case regularKind:
+			status.ContainerStatuses = append(status.ContainerStatuses, own)
+		case ephemeralKind:
+			status.EphemeralContainerStatuses = append(status.EphemeralContainerStatuses, own)
 		}
-		*list = append(*list, c.status(p.defaultWaitingReason()))
 	}
 	slices.SortFunc(status.ContainerStatuses, func(a, b corev1.ContainerStatus) int { return strings.Compare(a.Name, b.Name) })
 	status.Conditions = p.conditions(status.Phase)

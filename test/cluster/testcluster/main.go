@@ -20,7 +20,7 @@ const usage = `usage: testcluster run|env|stop|with PROGRAM
   env   wait until it serves, and print the exports that lead to it
   stop  stop it
   with  start a cluster, run PROGRAM against it, and stop it
-CLUSTER_ID (1-250) names one of several clusters; K8S_VERSION picks a release of conda-forge.`
+CLUSTER_ID (1-250) names one of several clusters; K8S_VERSION picks a release of conda-forge`
 
 func main() {
 	cluster.ServeNodeIfAsked()
