@@ -33,28 +33,18 @@ func (r *Record) validatePresence() error {
 	return nil
 }
 
+// validateWords covers only the words that carry a verdict. A later version may add to the other lists.
 func (r *Record) validateWords() error {
 	err := oneOf("outcome", r.Outcome, Running, Succeeded, Failed, Interrupted)
 	for _, stage := range r.Stages {
 		err = cmp.Or(err, oneOf("a stage's status", stage.Status, StatusRunning, StatusPassed, StatusFailed, StatusSkipped))
 	}
-	for _, finding := range r.Findings {
-		err = cmp.Or(err, oneOf("a finding's severity", finding.Severity, Error, Warning))
-	}
-	for _, object := range r.Objects {
-		err = cmp.Or(err, oneOf("an object's action", object.Action, Create, Update, Unchanged, Replace, Prune))
-	}
 	for _, pod := range r.Pods {
 		for _, container := range pod.Containers {
 			for _, config := range container.Config {
-				err = cmp.Or(err,
-					oneOf("a verdict", config.Verdict, Current, Stale, Unknown),
-					oneOf("a verdict's evidence", config.Evidence, Observed, Inferred, NoEvidence))
+				err = cmp.Or(err, oneOf("a verdict", config.Verdict, Current, Stale, Unknown))
 			}
 		}
-	}
-	for _, cleanup := range r.Cleanup {
-		err = cmp.Or(err, oneOf("a clean-up action", cleanup.Action, Deleted, Kept, Restored, ToDelete))
 	}
 	return err
 }

@@ -83,11 +83,12 @@ func (f *File) Path() string { return f.path }
 func (f *File) Save(rec *record.Record) error {
 	durable := rec.Outcome != record.Running
 	document, envelope, err := encodeRecord(rec, f.signer)
-	if err == nil {
-		err = replaceFile(f.path, document, durable)
-	}
+	// The envelope goes first, so that a finished record never lies beside an earlier one's.
 	if err == nil && envelope != nil {
 		err = replaceFile(f.path+envelopeSuffix, envelope, durable)
+	}
+	if err == nil {
+		err = replaceFile(f.path, document, durable)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the record %s: %w", f.path, withoutPath(err))
@@ -141,11 +142,11 @@ func FindLocal(id string) (*Stored, error) {
 }
 
 func readFile(path string, limit int) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // The user names it.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
-	defer file.Close() //nolint:errcheck // It was only read.
+	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.Size() > int64(limit) {
 		return nil, tooLarge(limit)
 	}

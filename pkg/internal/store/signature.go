@@ -8,6 +8,8 @@ import (
 	"fmt"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	statementType = "https://in-toto.io/Statement/v1"
 	predicateType = "https://github.com/kubectl-kz/kubectl-kz/record/v1"
 )
+
+var errNotAsSigned = errors.New("it was edited after it was signed; the signed record is the payload of its DSSE envelope")
 
 // statement is an in-toto statement whose subject is a record's file, and whose predicate is the record.
 type statement struct {
@@ -54,6 +58,21 @@ func (s *Signer) sign(id string, document []byte) ([]byte, error) {
 // Signed reports whether the record came with a signature, good or bad.
 func (s *Stored) Signed() bool { return len(s.envelope) > 0 }
 
+// CheckUnedited compares a finished record with the copy inside its envelope. That takes no key, and proves nothing
+// of who wrote either. A killed run may have been between writing the two.
+func (s *Stored) CheckUnedited() error {
+	var envelope dsse.Envelope
+	var signed statement
+	if s.Record.Outcome == record.Running || json.Unmarshal(s.envelope, &envelope) != nil {
+		return nil //nolint:nilerr // There is no copy to compare it with.
+	}
+	payload, err := envelope.DecodeB64Payload()
+	if err == nil && json.Unmarshal(payload, &signed) == nil && !sameJSON(signed.Predicate, s.JSON) {
+		return &UnreadableError{Place: s.Place, Err: errNotAsSigned}
+	}
+	return nil
+}
+
 // Verify checks that the key signed this very record. It returns the key's ID.
 func (v *Verifier) Verify(ctx context.Context, stored *Stored) (keyID string, err error) {
 	if err := v.verify(ctx, stored); err != nil {
@@ -88,7 +107,7 @@ func (v *Verifier) verify(ctx context.Context, stored *Stored) error {
 		return errors.New("its signature is good, but is for something other than a kz record")
 	}
 	if !sameJSON(signed.Predicate, stored.JSON) {
-		return errors.New("it is not the record that was signed; the signed one is the payload of its DSSE envelope")
+		return errNotAsSigned
 	}
 	return nil
 }

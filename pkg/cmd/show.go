@@ -1,0 +1,71 @@
+package cmd
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	var format, verifyKey string
+	cmd := &cobra.Command{
+		Use:   "show ID|FILE",
+		Short: "Read the record of a run",
+		Long: `Show prints the record of one run: who shipped what and where, each stage's result, the changes,
+the config in every Pod, and what was not checked. An ID is looked for on this machine, then in the cluster.`,
+		Example: `  # A delivery card for a ticket, and a page for a browser
+  kubectl kz show record.json -o markdown
+  kubectl kz show record.json -o html > record.html
+
+  # Check that this is the record that the pipeline signed
+  kubectl kz show record.json --verify-key pipeline.pub`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// An unset variable in a script must not turn the check off.
+			if verifyKey == "" && cmd.Flags().Changed("verify-key") {
+				return usageError(cmd, errors.New("--verify-key needs a file"))
+			}
+			return a.show(cmd.Context(), args[0], verifyKey, format)
+		},
+	}
+	addOutputFlag(cmd, &format, "json", "markdown", "html")
+	cmd.Flags().StringVar(&verifyKey, "verify-key", "", "Refuse the record unless this public key (PEM) signed it")
+	return cmd
+}
+
+func (a *app) show(ctx context.Context, idOrFile, verifyKey, format string) error {
+	stored, err := change.FindRecord(ctx, idOrFile, a.connect)
+	if err != nil {
+		return err
+	}
+	evidence := printer.Evidence{Record: stored.Record, Signed: stored.Signed()}
+	if verifyKey != "" {
+		verifier, err := store.LoadVerifier(verifyKey)
+		if err != nil {
+			return err
+		}
+		if evidence.VerifiedKey, err = verifier.Verify(ctx, stored); err != nil {
+			return err
+		}
+	} else if err := stored.CheckUnedited(); err != nil {
+		return err
+	}
+
+	switch format {
+	case "json":
+		a.out.JSON(json.RawMessage(stored.JSON))
+	case "markdown":
+		a.out.RecordMarkdown(evidence)
+	case "html":
+		return a.out.RecordHTML(evidence)
+	default:
+		a.out.Record(evidence)
+	}
+	return nil
+}
