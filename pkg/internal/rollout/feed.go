@@ -83,20 +83,20 @@ func (f *feed) run(ctx context.Context, inbox chan<- news) {
 		case <-ctx.Done():
 		}
 	}
-	// A server that is restarting forbids everything for a moment, so only a refusal from the start is believed.
-	everListed := false
+	// A server that is restarting forbids everything for a moment, so a refusal is not believed of what has been read before.
+	everRead := len(f.known) > 0
 	for delay := firstReconnect; ; delay = min(2*delay, maxReconnect) {
 		changes, version, err := f.catchUp(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		if apierrors.IsForbidden(err) && !everListed {
+		if apierrors.IsForbidden(err) && !everRead {
 			send(news{err: err, refused: true})
 			return
 		}
 		send(news{changes: changes, err: err})
 		if err == nil {
-			everListed = true
+			everRead = true
 			f.follow(ctx, version, send)
 		}
 		if kube.Sleep(ctx, delay) != nil {

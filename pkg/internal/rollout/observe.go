@@ -75,9 +75,6 @@ func (o *observer) watch(ctx context.Context, limit time.Duration, once bool) (*
 	for !once || len(unlisted) > 0 {
 		select {
 		case message := <-inbox:
-			if message.refused {
-				return nil, fmt.Errorf("cannot observe the Pods: %w", message.err)
-			}
 			if message.err != nil {
 				lastErr = message.err
 				continue
