@@ -68,14 +68,19 @@ type checker struct {
 	earlier     map[string]record.Pod
 }
 
-// Check compares what each running container holds with what the kubelet would give it now. If they differ, the
-// error is an [Error], and the result is filled all the same. Check writes nothing, unless there is a debug image.
-func Check(ctx context.Context, cluster *kube.Cluster, in Input) (Result, error) {
+func newChecker(cluster *kube.Cluster, in Input) *checker {
 	in.Secrets = cmp.Or(in.Secrets, &redact.Redactor{})
 	c := &checker{Input: in, cluster: cluster, workloads: byRef(in.Live), earlier: map[string]record.Pod{}}
 	for _, pod := range in.Earlier {
 		c.earlier[pod.UID] = pod
 	}
+	return c
+}
+
+// Check compares what each running container holds with what the kubelet would give it now. If they differ, the
+// error is an [Error], and the result is filled all the same. Check writes nothing, unless there is a debug image.
+func Check(ctx context.Context, cluster *kube.Cluster, in Input) (Result, error) {
+	c := newChecker(cluster, in)
 	var pods []*podCheck
 	for _, pod := range in.Pods {
 		if pod.DeletionTimestamp == nil {
@@ -103,7 +108,6 @@ func Check(ctx context.Context, cluster *kube.Cluster, in Input) (Result, error)
 
 // readSources reads the sources from outside the release afresh, as they may change while kz waits.
 func (c *checker) readSources(ctx context.Context, pods []*podCheck) {
-	c.now = sourcesAmong(c.Live)
 	var refs []manifest.Ref
 	for _, pod := range pods {
 		refs = append(refs, sourcesOf(pod.Namespace, &pod.Spec)...)
@@ -113,13 +117,19 @@ func (c *checker) readSources(ctx context.Context, pods []*podCheck) {
 			}
 		}
 	}
-	c.now.fetch(ctx, c.cluster, refs)
-	c.before = maps.Clone(c.now)
+	now := sourcesAmong(c.Live)
+	now.fetch(ctx, c.cluster, refs)
+	c.use(now)
+}
+
+// use takes up the sources as they are, with what is known of their past.
+func (c *checker) use(now sources) {
+	c.now, c.before = now, maps.Clone(now)
 	maps.Copy(c.before, sourcesAmong(c.Previous))
-	c.now.succeed(c.before)
-	c.now.recall(c.Earlier)
-	for _, ref := range slices.Compact(slices.SortedFunc(slices.Values(refs), manifest.Ref.Compare)) {
-		c.Secrets.AddObject(c.now[ref].object)
+	now.succeed(c.before)
+	now.recall(c.Earlier)
+	for ref := range now {
+		c.Secrets.AddObject(now[ref].object)
 		c.Secrets.AddObject(c.before[ref].object)
 	}
 }

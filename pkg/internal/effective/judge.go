@@ -74,25 +74,27 @@ func (s *subject) judge(v value, seen sight) finding {
 	if found == want {
 		return s.current(v, record.Observed)
 	}
-	if f, excused := s.excuse(v, found, found.set && found == old, seen.indirect); excused {
+	// What this slot is known to have been given cannot have come from anywhere else.
+	familiar := found.set && (found == old || s.recorded[v.slot].Holds == mark(v.slot, found))
+	if f, excused := s.excuse(v, found, familiar, seen.indirect); excused {
 		return f
 	}
-	if found.set && found != old && s.mayBeSecret(v, found) {
+	if found.set && !familiar && s.secretsMayHaveChanged() {
 		v.shadowsSecret = true
 	}
 	return s.stale(v, want, found, record.Observed)
 }
 
 // excuse gives the verdict on a value that differs from what is declared, yet need not be stale.
-func (s *subject) excuse(v value, found content, isPrevious, indirect bool) (finding, bool) {
+func (s *subject) excuse(v value, found content, familiar, indirect bool) (finding, bool) {
 	_, lost := v.lostKey()
 	switch isEnv := v.via == record.ViaEnv; {
 	case lost:
 	case isEnv && !v.want.set:
-		return s.excuseLeftover(v, isPrevious)
+		return s.excuseLeftover(v, familiar)
 	case isEnv && !found.set && len(validation.IsEnvVarName(v.target)) > 0:
 		return unknown(v, "older kubelets skip a key that is not a valid variable name"), true
-	case isPrevious:
+	case familiar:
 	case v.uncertainty() != "":
 		return unknown(v, v.uncertainty()), true
 	case isEnv && indirect && s.recorded[v.slot].Verdict != record.Stale && s.startedWith(v.reads, v.via):
@@ -102,13 +104,13 @@ func (s *subject) excuse(v value, found content, isPrevious, indirect bool) (fin
 }
 
 // excuseLeftover is for a variable that is set though its key is gone. The image may set one of that name too.
-func (s *subject) excuseLeftover(v value, isPrevious bool) (finding, bool) {
+func (s *subject) excuseLeftover(v value, familiar bool) (finding, bool) {
 	recorded, listed := s.recorded[v.slot]
 	created, removed := s.pod.CreationTimestamp.Time, v.origins()[0].lastWrite
 	// Within one second, only a record tells the Pods that this run made from those that were there.
 	wasThere := s.recorded != nil || len(s.Earlier) == 0 && !created.After(removed) || created.Before(removed)
 	switch {
-	case listed && recorded.Verdict != record.Unknown, isPrevious && wasThere && !s.startedWith(v.reads, v.via):
+	case listed && recorded.Verdict != record.Unknown, familiar && wasThere && !s.startedWith(v.reads, v.via):
 		return finding{}, false
 	case !listed && (!wasThere || s.recorded != nil), s.startedWith(v.reads, v.via):
 		return finding{}, true
@@ -116,11 +118,8 @@ func (s *subject) excuseLeftover(v value, isPrevious bool) (finding, bool) {
 	return unknown(v, "its key was removed and the variable is set, by the old key or by the image"), true
 }
 
-// mayBeSecret reports whether what was found in a slot can have come from a Secret that has changed since.
-func (s *subject) mayBeSecret(v value, found content) bool {
-	if s.recorded[v.slot].Holds == mark(v.slot, found) {
-		return false
-	}
+// secretsMayHaveChanged reports whether a value of unknown origin can be from a key that a Secret has since lost.
+func (s *subject) secretsMayHaveChanged() bool {
 	return slices.ContainsFunc(sourcesOf(s.pod.Namespace, &s.pod.Spec), func(ref manifest.Ref) bool {
 		secret := read{source: s.now.get(ref), key: anyKey}
 		return secret.isSecret() && !s.startedWith([]read{secret}, record.ViaSubPath)
@@ -169,7 +168,7 @@ func (s *subject) blame(v value, found content) read {
 
 func whyStale(v value, lost bool) string {
 	cause := "the kubelet has not refreshed the volume"
-	switch v.via { //nolint:exhaustive // An endpoint has its own reasons.
+	switch v.via {
 	case record.ViaEnv:
 		cause = "env is fixed when a container starts"
 	case record.ViaSubPath:

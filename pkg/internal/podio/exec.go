@@ -86,7 +86,7 @@ func interpret(out output, err error) (output, error) {
 	case exited && exit.ExitStatus() == 1 && isCatSpeaking(out.stderr):
 		out.failed = true
 		return out, nil
-	case exited && (exit.ExitStatus() == 126 || exit.ExitStatus() == 127), lacksProgram(err.Error() + out.stderr):
+	case exited && (exit.ExitStatus() == 126 || exit.ExitStatus() == 127), !isCatSpeaking(out.stderr) && lacksProgram(err.Error()+out.stderr):
 		return output{}, ErrNoCat
 	}
 	return output{}, fmt.Errorf("exec failed: %w", err)

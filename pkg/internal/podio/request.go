@@ -58,7 +58,7 @@ func Send(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, request R
 	reply, err := request.send(ctx, &http.Transport{
 		DialContext: func(context.Context, string, string) (net.Conn, error) { return dial(ctx, cluster, pod, request.Port) },
 		// The tunnel already proves which Pod answers, and no certificate names localhost.
-		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // As in the kubelet's own probes.
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, // As in the kubelet's own probes.
 		DisableKeepAlives: true,
 	})
 	if err != nil && ctx.Err() != nil {
@@ -98,7 +98,7 @@ func (r Request) send(ctx context.Context, transport http.RoundTripper) (Reply, 
 	if err != nil {
 		return Reply{}, err
 	}
-	defer response.Body.Close() //nolint:errcheck // It was only read.
+	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, MaxBody+1))
 	return Reply{Status: response.StatusCode, Body: body[:min(len(body), MaxBody)], Cut: len(body) > MaxBody}, err
 }

@@ -32,7 +32,7 @@ func (p *prober) run(ctx context.Context, probe settings.Probe) outcome {
 		program = filepath.Join(dir, program)
 	}
 	output := &tail{}
-	command := exec.CommandContext(ctx, program, probe.Command[1:]...) //nolint:gosec // The user gave --allow-commands.
+	command := exec.CommandContext(ctx, program, probe.Command[1:]...)
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = p.Dir, output, output, outputDelay
 	command.Env = append(command.Environ(), "KZ_CONTEXT="+p.cluster.Context, "KZ_NAMESPACE="+p.Namespace)
 

@@ -57,7 +57,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, name string) {
 	case *intstr.IntOrString:
 		d.port(node, value, name)
 	case *time.Duration:
-		if node.Value != "0" {
+		if node.Value != "0" { // Zero needs no unit.
 			d.scalar(node, value, name, "a duration with its unit, such as 30s")
 		}
 	case *string:

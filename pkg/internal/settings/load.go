@@ -3,7 +3,6 @@ package settings
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -53,11 +52,11 @@ func readBounded(file string) ([]byte, error) {
 	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
 	}
-	reader, err := os.Open(file) //nolint:gosec // The user names the overlay.
+	reader, err := os.Open(file)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	defer reader.Close() //nolint:errcheck // It was only read.
+	defer reader.Close()
 	return io.ReadAll(io.LimitReader(reader, maxFileSize+1))
 }
 
@@ -102,8 +101,6 @@ var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 func (d *decoder) addSyntaxError(err error) {
 	match := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(match[1])
-	d.Mistakes = append(d.Mistakes, Mistake{
-		manifest.Position{File: d.file, Line: max(line, 1)},
-		fmt.Sprintf("not valid YAML: %s; check the indentation, quotes and brackets from here on", match[2]),
-	})
+	d.Addf(manifest.Position{File: d.file, Line: max(line, 1)},
+		"not valid YAML: %s; check the indentation, quotes and brackets from here on", match[2])
 }
