@@ -35,6 +35,11 @@ type transport struct {
 	quietUntil atomic.Int64
 }
 
+type urgentKey struct{}
+
+// Urgent marks requests that must not queue behind slow ones, such as the renewal of a lock.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
+
 func newTransport(next http.RoundTripper, timeout time.Duration) *transport {
 	return &transport{next: next, timeout: cmp.Or(timeout, defaultRequestTimeout), slots: make(chan struct{}, Concurrency)}
 }
@@ -62,11 +67,13 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 // attempt sends the request once. It reads the whole reply, a watch's aside, so that one cut short is retried too.
 func (t *transport) attempt(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	select {
-	case t.slots <- struct{}{}:
-		defer func() { <-t.slots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if ctx.Value(urgentKey{}) == nil {
+		select {
+		case t.slots <- struct{}{}:
+			defer func() { <-t.slots }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
 	query := request.URL.Query()
 	streams := query.Get("watch") == "true" || query.Get("follow") == "true"

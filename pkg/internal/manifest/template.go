@@ -60,3 +60,15 @@ func StringAt(content map[string]any, path ...string) string {
 	value, _, _ := unstructured.NestedString(content, path...)
 	return value
 }
+
+// MapsAt returns the maps in one of a map's lists, in place.
+func MapsAt(content map[string]any, field string) []map[string]any {
+	items, _ := content[field].([]any)
+	var found []map[string]any
+	for _, item := range items {
+		if fields, ok := item.(map[string]any); ok {
+			found = append(found, fields)
+		}
+	}
+	return found
+}

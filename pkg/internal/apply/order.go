@@ -1,0 +1,40 @@
+package apply
+
+import (
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+// The steps of an apply. Each may rely on those before it, and deletion goes the other way.
+const (
+	homes     = iota // Namespaces and CRDs
+	rules            // what admission looks up: accounts, roles, classes, limits
+	resources        // config, Services, claims, bindings and custom resources
+	workloads
+	gates // webhooks and aggregated APIs, which would refuse requests until their workloads run
+	stepCount
+)
+
+func steps(entries []*changeset.Entry) [][]*changeset.Entry {
+	all := make([][]*changeset.Entry, stepCount)
+	for _, entry := range entries {
+		all[stepOf(entry)] = append(all[stepOf(entry)], entry)
+	}
+	return all
+}
+
+func stepOf(entry *changeset.Entry) int {
+	_, hasPods := manifest.TemplatePath(entry.Ref.GroupKind())
+	switch group := entry.Ref.Group; {
+	case entry.Is(manifest.Namespace, manifest.CRD):
+		return homes
+	case entry.Is(manifest.ServiceAccount, manifest.Role, manifest.ClusterRole, manifest.PriorityClass, manifest.RuntimeClass,
+		manifest.LimitRange, manifest.Quota), group == "storage.k8s.io", entry.Ref.Kind == "IngressClass":
+		return rules
+	case hasPods:
+		return workloads
+	case group == "admissionregistration.k8s.io", group == "apiregistration.k8s.io":
+		return gates
+	}
+	return resources
+}

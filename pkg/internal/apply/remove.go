@@ -1,0 +1,127 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+const maxPollDelay = time.Second
+
+// Remove deletes the entries' objects, dependants first, and waits for each to go.
+func (w *Writer) Remove(ctx context.Context, entries []*changeset.Entry) error {
+	reversed := steps(entries)
+	slices.Reverse(reversed)
+	return w.inSteps(ctx, reversed, func(ctx context.Context, entry *changeset.Entry) error {
+		if err := w.StartRemoval(ctx, entry); err != nil {
+			return err
+		}
+		return w.awaitGone(ctx, entry)
+	})
+}
+
+// StartRemoval deletes an entry's object if it is still the release's to delete. It does not wait.
+func (w *Writer) StartRemoval(ctx context.Context, entry *changeset.Entry) error {
+	err := w.delete(ctx, entry, func(fresh *unstructured.Unstructured) error {
+		if reason := changeset.ReasonToKeep(fresh, w.Release); reason != "" {
+			return fmt.Errorf("%w: %s", errChangedSinceDiff, reason)
+		}
+		return nil
+	})
+	entry.Applied = err == nil
+	return err
+}
+
+// delete removes the very version that kz has seen. If there is a newer one, recheck decides.
+func (w *Writer) delete(ctx context.Context, entry *changeset.Entry, recheck func(fresh *unstructured.Unstructured) error) error {
+	seen := entry.Live
+	for attempt := 1; ; attempt++ {
+		only := &metav1.Preconditions{UID: new(seen.GetUID()), ResourceVersion: new(seen.GetResourceVersion())}
+		err := w.Cluster.Delete(ctx, entry.Resource, seen, metav1.DeleteOptions{Preconditions: only})
+		if !apierrors.IsConflict(err) || attempt == maxAttempts {
+			entry.InDoubt = err != nil && !kube.IsRefusal(err)
+			return err
+		}
+		switch seen, err = w.Cluster.Get(ctx, entry.Resource, entry.Ref.Namespace, entry.Ref.Name); {
+		case err != nil:
+			entry.InDoubt = true
+			return err
+		case seen == nil:
+			return nil
+		case seen.GetUID() != entry.Live.GetUID():
+			return fmt.Errorf("%w: somebody has made it anew", errChangedSinceDiff)
+		case seen.GetDeletionTimestamp() != nil:
+			return nil
+		}
+		if err := recheck(seen); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *Writer) awaitGone(ctx context.Context, entry *changeset.Entry) error {
+	deadline := time.Now().Add(w.Timeout)
+	for delay := retryDelay / 4; ; delay = min(2*delay, maxPollDelay) {
+		live, err := w.Cluster.Get(ctx, entry.Resource, entry.Ref.Namespace, entry.Ref.Name)
+		if err != nil || live == nil || live.GetUID() != entry.Live.GetUID() {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("it was deleted and is still there after %s, with the finalizers [%s]",
+				w.Timeout, strings.Join(live.GetFinalizers(), ", "))
+		}
+		if err := kube.Sleep(ctx, delay); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *Writer) replace(ctx context.Context, entry *changeset.Entry) error {
+	err := w.delete(ctx, entry, func(fresh *unstructured.Unstructured) error {
+		entry.LeaveReplicas(fresh, w.manager())
+		for _, change := range changeset.Changes(entry.Live, fresh) {
+			if !entry.Autoscaled || change.Path != "spec.replicas" {
+				return fmt.Errorf("%w, at %s", errChangedSinceDiff, change.Path)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err = w.awaitGone(ctx, entry); err == nil {
+		err = w.create(ctx, entry)
+	}
+	if err != nil {
+		entry.InDoubt = true
+		return fmt.Errorf("the old object is deleted, and the new one is not yet made: %w", err)
+	}
+	return nil
+}
+
+// Disown takes the release's name off objects that stay, so that it no longer counts among their owners.
+func (w *Writer) Disown(ctx context.Context, entries []*changeset.Entry) {
+	kube.Each(entries, func(_ int, entry *changeset.Entry) {
+		if !slices.Contains(manifest.Releases(entry.Live), w.Release) {
+			return
+		}
+		others := slices.DeleteFunc(entry.Live.GetManagedFields(), func(owner metav1.ManagedFieldsEntry) bool {
+			return changeset.IsApplyBy(owner, w.manager())
+		})
+		if len(others) == 0 {
+			others = []metav1.ManagedFieldsEntry{{}} // The server takes an empty list for "no change".
+		}
+		// If this fails, the next owner needs --adopt. Nothing is lost.
+		_, _ = w.setManagedFields(ctx, entry, entry.Live, others)
+	})
+}

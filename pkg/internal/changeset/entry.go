@@ -1,0 +1,84 @@
+// Package changeset describes a change object by object. plan works it out, diff presents it and apply makes it.
+package changeset
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// Entry is one object's part in a change.
+type Entry struct {
+	Ref       manifest.Ref
+	Resource  kube.Resource
+	Source    manifest.Position
+	Generated bool
+	Action    record.Action
+
+	// Desired is what kz applies. It is nil for an object to prune.
+	Desired *unstructured.Unstructured
+	// Live is the object before the change, or nil if there was none.
+	Live *unstructured.Unstructured
+	// Result is the object after the change: as predicted, and once Applied as the server returned it.
+	Result *unstructured.Unstructured
+	// Predecessor is the generated object whose place this one takes.
+	Predecessor *unstructured.Unstructured
+
+	// Write is true if the server must be told. That includes an unchanged object whose fields change hands.
+	Write bool
+	// Handover, if set, is written over the object's managed fields before the apply.
+	Handover []metav1.ManagedFieldsEntry
+	// Autoscaled is true if an autoscaler decides the number of replicas.
+	Autoscaled bool
+	// Immutable names the fields that no update can change.
+	Immutable []string
+	// Needs are the objects that must be written before the server can judge this one.
+	Needs []*Entry
+
+	// Applied is true once the server has confirmed the write. InDoubt is true if its reply never came.
+	Applied, InDoubt bool
+	// Created is true if this run's write brought the object into being.
+	Created bool
+}
+
+// Pending reports whether the entry has still to be written.
+func (e *Entry) Pending() bool { return e.Write && !e.Applied }
+
+// Is reports whether the entry's object is of one of the kinds.
+func (e *Entry) Is(kinds ...schema.GroupKind) bool { return slices.Contains(kinds, e.Ref.GroupKind()) }
+
+// Filter returns the entries for which keep is true.
+func Filter(entries []*Entry, keep func(*Entry) bool) []*Entry {
+	var kept []*Entry
+	for _, entry := range entries {
+		if keep(entry) {
+			kept = append(kept, entry)
+		}
+	}
+	return kept
+}
+
+// LeaveReplicas makes Desired keep an autoscaled workload at the size that it has now. While the release owns the
+// field, it must restate the live value: to drop the field would reset it to 1.
+func (e *Entry) LeaveReplicas(live *unstructured.Unstructured, manager string) {
+	if !e.Autoscaled || live == nil {
+		return
+	}
+	managed := live.GetManagedFields()
+	if e.Handover != nil {
+		managed = e.Handover
+	}
+	spec := manifest.MapAt(e.Desired.Object, "spec")
+	_, declared := spec["replicas"]
+	replicas, running := manifest.MapAt(live.Object, "spec")["replicas"]
+	if spec != nil && running && (declared || AppliedBy(managed, manager).Has(fieldpath.MakePathOrDie("spec", "replicas"))) {
+		spec["replicas"] = replicas
+	}
+}

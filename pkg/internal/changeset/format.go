@@ -1,0 +1,56 @@
+package changeset
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+)
+
+// format writes one side of a change. Strings go bare, unless they could then be mistaken for the other side.
+func format(side, other any) string {
+	switch side := side.(type) {
+	case nil:
+		return ""
+	case string:
+		if side == "" || side == fmt.Sprint(other) {
+			return strconv.Quote(side)
+		}
+		return side
+	case []any:
+		if !slices.ContainsFunc(side, isComposite) {
+			return inline(side)
+		}
+	case map[string]any:
+	default:
+		return fmt.Sprint(side)
+	}
+	block, err := yaml.Marshal(side)
+	if err != nil {
+		return inline(side)
+	}
+	return strings.TrimSuffix(string(block), "\n")
+}
+
+func inline(side any) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(side) != nil {
+		return fmt.Sprint(side)
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+func isComposite(node any) bool {
+	switch node.(type) {
+	case map[string]any, []any:
+		return true
+	}
+	return false
+}
+
+func holdsMaps(list []any) bool { return slices.ContainsFunc(list, isComposite) }

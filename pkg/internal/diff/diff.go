@@ -1,0 +1,110 @@
+// Package diff presents a change: each object's changed fields, its risks, and the capacity that it needs.
+package diff
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// Objects describes each entry, in order. manager is the release's own, which no change is attributed to.
+func Objects(entries []*changeset.Entry, manager string) []record.Object {
+	objects := make([]record.Object, len(entries))
+	for i, entry := range entries {
+		object := record.Object{
+			Kind: entry.Ref.Kind, Namespace: entry.Ref.Namespace, Name: entry.Ref.Name, Action: entry.Action,
+			APIVersion: cmp.Or(entry.Desired, entry.Live).GetAPIVersion(),
+		}
+		if entry.Live != nil {
+			object.UID = string(entry.Live.GetUID())
+		}
+		if before, after := Versions(entry); after != nil && before != after {
+			object.Changes = changeset.Changes(before, after)
+		}
+		if entry.Predecessor != nil {
+			object.Supersedes = entry.Predecessor.GetName()
+		} else if entry.Live != nil && len(object.Changes) > 0 {
+			attribute(object.Changes, entry.Live, manager)
+		}
+		object.Risks = risks(entry, object.Changes)
+		objects[i] = object
+	}
+	return objects
+}
+
+// Versions returns the two versions of an object that a reader should compare. Either may be nil.
+// A new object is shown as it was written, without the server's defaults.
+func Versions(entry *changeset.Entry) (before, after *unstructured.Unstructured) {
+	before, after = entry.Live, entry.Result
+	if entry.Predecessor != nil && entry.Action != record.Update {
+		return entry.Predecessor, after
+	}
+	if entry.Action == record.Create {
+		after = entry.Desired
+	}
+	return before, after
+}
+
+// attribute notes who last set each value that is about to change.
+func attribute(changes []record.Change, live *unstructured.Unstructured, manager string) {
+	for _, owner := range live.GetManagedFields() {
+		if owner.Manager == manager || owner.Subresource == "status" {
+			continue
+		}
+		for path := range changeset.Fields(owner).Leaves().All() {
+			value, field, found := changeset.Locate(live.Object, path)
+			_, isMap := value.(map[string]any)
+			for i, change := range changes {
+				if found && (changeset.Within(field, change.Path) || changeset.Within(change.Path, field) && (!isMap || change.From != "")) {
+					changes[i].Manager, changes[i].Time = owner.Manager, ptr.Deref(owner.Time, metav1.Time{}).UTC()
+				}
+			}
+		}
+	}
+}
+
+// Between pairs the objects of two renders, as the entries of a change from one to the other.
+func Between(before, after []manifest.Object) []*changeset.Entry {
+	former := map[manifest.Ref]*unstructured.Unstructured{}
+	for _, object := range before {
+		former[object.Ref()] = object.Unstructured
+	}
+	entries := make([]*changeset.Entry, len(after))
+	for i, object := range after {
+		entry := &changeset.Entry{
+			Ref: object.Ref(), Source: object.Source, Action: record.Create,
+			Live: former[object.Ref()], Desired: object.Unstructured, Result: object.Unstructured,
+		}
+		delete(former, entry.Ref)
+		if entry.Live != nil {
+			entry.Action = record.Unchanged
+			if len(changeset.Changes(entry.Live, entry.Result)) > 0 {
+				entry.Action = record.Update
+			}
+		}
+		entries[i] = entry
+	}
+
+	successors := map[manifest.Ref]*changeset.Entry{}
+	for i, entry := range entries {
+		if after[i].Generated && entry.Live == nil {
+			successors[entry.Ref.Family()] = entry
+		}
+	}
+	for _, object := range before {
+		switch ref, successor := object.Ref(), successors[object.Ref().Family()]; {
+		case former[ref] == nil:
+		case successor != nil && successor.Predecessor == nil && ref != ref.Family():
+			successor.Predecessor = object.Unstructured
+		default:
+			entries = append(entries, &changeset.Entry{Ref: ref, Action: record.Prune, Live: object.Unstructured})
+		}
+	}
+	return entries
+}

@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+	"strings"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// answer is what the server said of one entry.
+type answer struct {
+	entry  *changeset.Entry
+	result *unstructured.Unstructured
+	err    error
+	// immutable names the fields for which an update was refused. err is then the answer for a replacement.
+	immutable []string
+	// podErr is the answer for a Pod of the entry's template.
+	podErr error
+	// homeless is true if the server was not asked, as it lacks the entry's namespace or kind.
+	homeless bool
+}
+
+// ask dry-runs the entries in parallel.
+func (p *Planner) ask(ctx context.Context, entries []*changeset.Entry, first prerequisites) []answer {
+	answers := make([]answer, len(entries))
+	kube.Each(entries, func(i int, entry *changeset.Entry) {
+		if entry.Needs = first.missingHome(entry); len(entry.Needs) > 0 {
+			answers[i] = answer{entry: entry, homeless: true}
+		} else {
+			answers[i] = p.askAbout(ctx, entry)
+		}
+	})
+	return answers
+}
+
+func (p *Planner) askAbout(ctx context.Context, entry *changeset.Entry) answer {
+	said := answer{entry: entry}
+	said.result, said.err = p.dryRun(ctx, entry)
+	if apierrors.IsInvalid(said.err) && strings.Contains(said.err.Error(), `Invalid value: "null"`) {
+		dropNulls(entry.Desired.Object)
+		said.result, said.err = p.dryRun(ctx, entry)
+	}
+	if said.immutable = immutableFields(said.err); entry.Live != nil && len(said.immutable) > 0 {
+		said.err = p.dryRunReplacement(ctx, entry)
+	} else {
+		said.immutable = nil
+	}
+	if said.err == nil && !p.CompareOnly && makesNewPods(entry, said.result) {
+		said.podErr = p.dryRunPod(ctx, entry)
+	}
+	return said
+}
+
+// dryRun returns the object that the write would leave. It forces, and conflicts are then read from the result:
+// the server's own test would also object to a value that is only spelled differently, such as cpu 0.5 for 500m.
+func (p *Planner) dryRun(ctx context.Context, entry *changeset.Entry) (*unstructured.Unstructured, error) {
+	how := kube.Write{Manager: p.manager(), DryRun: true, Force: true}
+	result, _, err := p.Cluster.Apply(ctx, entry.Resource, entry.Desired, how)
+	if entry.Handover == nil || err != nil && !apierrors.IsInvalid(err) {
+		return result, err
+	}
+	patch, err := mergePatch(entry.Live, merge(entry.Live, entry.Desired, entry.Handover, p.manager()))
+	if err != nil {
+		return nil, err
+	}
+	return p.Cluster.Merge(ctx, entry.Resource, entry.Ref, patch, how)
+}
+
+func mergePatch(from, to *unstructured.Unstructured) (map[string]any, error) {
+	before, err := json.Marshal(from.Object)
+	if err != nil {
+		return nil, err
+	}
+	after, err := json.Marshal(to.Object)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := jsonpatch.CreateMergePatch(before, after)
+	if err != nil {
+		return nil, err
+	}
+	var patch map[string]any
+	return patch, utiljson.Unmarshal(encoded, &patch)
+}
+
+// estimate predicts an entry's result without the server, and sets its action to match.
+func (p *Planner) estimate(entry *changeset.Entry) {
+	if entry.Live == nil {
+		return
+	}
+	managed := entry.Handover
+	if managed == nil {
+		managed = entry.Live.GetManagedFields()
+	}
+	entry.Action, entry.Write, entry.Result = record.Update, true, canonical(merge(entry.Live, entry.Desired, managed, p.manager()))
+	if sameContent(canonical(entry.Live), entry.Result) {
+		entry.Action, entry.Result = record.Unchanged, entry.Live
+	}
+}
+
+func sameContent(a, b *unstructured.Unstructured) bool {
+	return reflect.DeepEqual(manifest.Content(a), manifest.Content(b))
+}

@@ -1,0 +1,186 @@
+package plan
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+// Live are resolved objects whose live versions have been read.
+type Live struct {
+	entries, readable []*changeset.Entry
+	refusals          []Refusal
+}
+
+// Read fetches the live version of each object, all kinds at once.
+func (p *Planner) Read(ctx context.Context, resolved *Resolved) (*Live, error) {
+	var (
+		autoscalers sync.WaitGroup
+		targets     map[manifest.Ref]bool
+		hidden      map[string]bool
+	)
+	autoscalers.Go(func() { targets, hidden = p.autoscalerTargets(ctx, resolved.usable) })
+	failures := p.readLive(ctx, resolved.usable)
+	autoscalers.Wait()
+
+	live := &Live{entries: resolved.Entries, refusals: resolved.refusals}
+	for _, entry := range resolved.usable {
+		switch err := failures[entry]; {
+		case err == nil:
+			entry.Autoscaled = targets[entry.Ref] || hidden[entry.Ref.Namespace] && wasAutoscaled(entry.Live)
+			live.readable = append(live.readable, entry)
+		case kube.IsRefusal(err):
+			live.refusals = append(live.refusals, serverRefusal(entry, err))
+		default:
+			return nil, p.Cluster.Unreachable(err)
+		}
+	}
+	return live, nil
+}
+
+// readLive sets each entry's Live, and returns the errors of those that it could not read.
+func (p *Planner) readLive(ctx context.Context, entries []*changeset.Entry) map[*changeset.Entry]error {
+	type collection struct {
+		resource  schema.GroupVersionResource
+		namespace string
+	}
+	collections := map[collection][]*changeset.Entry{}
+	for _, entry := range entries {
+		key := collection{entry.Resource.GroupVersionResource, entry.Ref.Namespace}
+		collections[key] = append(collections[key], entry)
+	}
+	var mu sync.Mutex
+	failures := map[*changeset.Entry]error{}
+	kube.Each(slices.Collect(maps.Values(collections)), func(_ int, members []*changeset.Entry) {
+		resource, served := p.servedResource(members[0].Resource)
+		if !served {
+			return
+		}
+		names := make([]string, len(members))
+		for i, entry := range members {
+			names[i] = entry.Ref.Name
+		}
+		answers := p.Cluster.GetAll(ctx, resource, members[0].Ref.Namespace, names)
+		mu.Lock()
+		defer mu.Unlock()
+		for i, answer := range answers {
+			members[i].Live, failures[members[i]] = answer.Object, answer.Err
+			p.Secrets.AddObject(answer.Object)
+		}
+	})
+	return failures
+}
+
+// servedResource returns the resource itself or, if a CRD of this change brings that version, one that is served now.
+func (p *Planner) servedResource(resource kube.Resource) (kube.Resource, bool) {
+	if _, served := p.Catalog.Find(resource.GroupKind().WithVersion(resource.Version)); served {
+		return resource, true
+	}
+	if versions := p.Catalog.Versions(resource.GroupKind()); len(versions) > 0 {
+		return versions[0], true
+	}
+	return resource, false
+}
+
+// autoscalerTargets returns the workloads that an autoscaler targets once the change is made,
+// and the namespaces whose autoscalers could not be listed.
+func (p *Planner) autoscalerTargets(ctx context.Context, entries []*changeset.Entry) (targets map[manifest.Ref]bool, hidden map[string]bool) {
+	var mu sync.Mutex
+	autoscalers := map[manifest.Ref]*unstructured.Unstructured{}
+	scalable := map[string]bool{}
+	for _, entry := range entries {
+		_, hasReplicas := manifest.MapAt(entry.Desired.Object, "spec")["replicas"]
+		if hasReplicas || entry.Is(manifest.Deployment, manifest.StatefulSet, manifest.ReplicaSet) {
+			scalable[entry.Ref.Namespace] = true
+		}
+	}
+	hidden = map[string]bool{}
+	if versions := p.Catalog.Versions(manifest.Autoscaler); len(versions) > 0 {
+		kube.Each(slices.Collect(maps.Keys(scalable)), func(_ int, namespace string) {
+			var found []*unstructured.Unstructured
+			err := p.Cluster.List(ctx, versions[0], namespace, func(object *unstructured.Unstructured) { found = append(found, object) })
+			mu.Lock()
+			defer mu.Unlock()
+			hidden[namespace] = err != nil
+			for _, autoscaler := range found {
+				autoscalers[manifest.RefOf(autoscaler)] = autoscaler
+			}
+		})
+	}
+	for _, entry := range entries {
+		if entry.Is(manifest.Autoscaler) {
+			autoscalers[entry.Ref] = entry.Desired
+		}
+	}
+	targets = map[manifest.Ref]bool{}
+	for ref, autoscaler := range autoscalers {
+		target := manifest.MapAt(autoscaler.Object, "spec", "scaleTargetRef")
+		kind := schema.FromAPIVersionAndKind(manifest.StringAt(target, "apiVersion"), manifest.StringAt(target, "kind"))
+		targets[manifest.NewRef(kind.GroupKind(), ref.Namespace, manifest.StringAt(target, "name"))] = true
+	}
+	return targets, hidden
+}
+
+// wasAutoscaled recognises an autoscaler by its last write.
+func wasAutoscaled(live *unstructured.Unstructured) bool {
+	if live == nil {
+		return false
+	}
+	for _, entry := range live.GetManagedFields() {
+		if entry.Manager == "kube-controller-manager" && entry.Subresource == "scale" {
+			return changeset.Fields(entry).Has(fieldpath.MakePathOrDie("spec", "replicas"))
+		}
+	}
+	return false
+}
+
+// readPredecessors finds the generated objects whose places the entries take. One that cannot be read only makes
+// the diff longer.
+func (p *Planner) readPredecessors(ctx context.Context, entries []*changeset.Entry, owned []manifest.Owned) {
+	current := inUse(entries, owned)
+	predecessors := map[*changeset.Entry]*changeset.Entry{}
+	for _, entry := range entries {
+		members := current[entry.Ref.Family()]
+		if entry.Generated && len(members) > 0 && !slices.Contains(members, entry.Ref) {
+			predecessors[entry] = &changeset.Entry{Ref: members[0], Resource: entry.Resource}
+		}
+	}
+	p.readLive(ctx, slices.Collect(maps.Values(predecessors)))
+	for entry, predecessor := range predecessors {
+		entry.Predecessor = predecessor.Live
+	}
+}
+
+// inUse returns, by family, the generated objects that the last ship rendered. Before the first one, it goes by
+// what the live workloads name.
+func inUse(entries []*changeset.Entry, owned []manifest.Owned) map[manifest.Ref][]manifest.Ref {
+	members := map[manifest.Ref][]manifest.Ref{}
+	for _, object := range owned {
+		if object.Generated && object.Rendered && object.UID != "" {
+			members[object.Family()] = append(members[object.Family()], object.Ref)
+		}
+	}
+	if len(members) > 0 {
+		return members
+	}
+	for _, entry := range entries {
+		if template := manifest.Template(entry.Live); template != nil {
+			for _, reference := range configref.InPod(&template.Spec) {
+				if ref := reference.Source(entry.Ref.Namespace); ref != ref.Family() {
+					members[ref.Family()] = append(members[ref.Family()], ref)
+				}
+			}
+		}
+	}
+	return members
+}

@@ -1,0 +1,131 @@
+// Package plan asks the server what a change would do and whether it would be accepted. It writes nothing.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// Options are the guards that the user has lifted.
+type Options struct {
+	ForceConflicts, Adopt, Replace, Prune, AllowDataLoss bool
+	// Full asks the server even about objects that are as the release last left them.
+	Full bool
+}
+
+// Plan is a change, and what stands in its way.
+type Plan struct {
+	// Entries are the rendered objects.
+	Entries []*changeset.Entry
+	// Removals are the objects to delete.
+	Removals []*changeset.Entry
+	// Forgotten are objects of the inventory that are gone, or no longer the release's.
+	Forgotten []manifest.Ref
+	// Spared are those of them that stay in the cluster.
+	Spared []*changeset.Entry
+	Notes  []record.Note
+
+	refusals []Refusal
+}
+
+// Planner makes plans for one release.
+type Planner struct {
+	Cluster *kube.Cluster
+	Catalog *kube.Catalog
+	Release string
+	Options Options
+	// Secrets learns the values of each Secret that is read.
+	Secrets *redact.Redactor
+	// Tenant says which other release would go with a namespace, or returns "".
+	Tenant func(namespace string) string
+	// CompareOnly leaves out what matters only to a write: the Pod dry-runs.
+	CompareOnly bool
+}
+
+// Make works out what each entry's write would do. Refusals are in the plan; an error means that kz could not ask.
+func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) (*Plan, error) {
+	plan := &Plan{Entries: live.entries, refusals: live.refusals}
+	last := make(map[manifest.Ref]manifest.Owned, len(owned))
+	for _, object := range owned {
+		last[object.Ref] = object
+	}
+	var changed []*changeset.Entry
+	for _, entry := range live.readable {
+		if p.prepare(plan, entry, last[entry.Ref]) {
+			changed = append(changed, entry)
+		}
+	}
+
+	var predecessors sync.WaitGroup
+	predecessors.Go(func() { p.readPredecessors(ctx, live.readable, owned) })
+	answers := p.ask(ctx, changed, findPrerequisites(plan.Entries))
+	predecessors.Wait()
+	if err := p.judge(plan, answers); err != nil {
+		return nil, err
+	}
+	return plan, p.planRemovals(ctx, plan, leftBehind(plan.Entries, owned))
+}
+
+// prepare settles what is applied and who must let go of it. It reports whether the server has to be asked.
+func (p *Planner) prepare(plan *Plan, entry *changeset.Entry, last manifest.Owned) bool {
+	if entry.Live == nil {
+		entry.Action, entry.Write, entry.Result = record.Create, true, entry.Desired
+		return true
+	}
+	entry.Action, entry.Result = record.Unchanged, entry.Live
+	if entry.Live.GetDeletionTimestamp() != nil {
+		plan.refuse(entry, "it is being deleted", "wait until it has gone, and ship again")
+		return false
+	}
+	if owner := foreignOwner(entry, p.Release); owner != "" && !p.Options.Adopt {
+		plan.refuse(entry, "it belongs to "+owner, "remove it from one of the two, or take it over with --adopt")
+		p.estimate(entry)
+		return false
+	}
+	entry.Handover = handover(entry, p.Release)
+	entry.LeaveReplicas(entry.Live, p.manager())
+	return p.Options.Full || entry.Handover != nil || !p.isAsLastShipped(entry, last)
+}
+
+func (p *Planner) isAsLastShipped(entry *changeset.Entry, last manifest.Owned) bool {
+	// Digests leave a Secret's values out, so those are compared themselves.
+	sameValues := !entry.Is(manifest.Secret) || holds(entry.Live, entry.Desired, "data")
+	return sameValues && last.UID == string(entry.Live.GetUID()) &&
+		slices.Contains(manifest.Releases(entry.Live), p.Release) &&
+		last.RenderDigest == manifest.Digest(entry.Desired) && last.LiveDigest == manifest.Digest(entry.Live)
+}
+
+func holds(live, desired *unstructured.Unstructured, field string) bool {
+	values := manifest.MapAt(live.Object, field)
+	for key, value := range manifest.MapAt(desired.Object, field) {
+		if !reflect.DeepEqual(values[key], value) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *Planner) manager() string { return manifest.Manager(p.Release) }
+
+func (p *Plan) warnf(format string, args ...any) {
+	p.note(record.Note{Message: fmt.Sprintf(format, args...)})
+}
+
+func (p *Plan) notChecked(message string) { p.note(record.Note{NotChecked: true, Message: message}) }
+
+func (p *Plan) note(note record.Note) {
+	if note.Stage = record.StageDryRun; !slices.Contains(p.Notes, note) {
+		p.Notes = append(p.Notes, note)
+	}
+}

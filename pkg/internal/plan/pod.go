@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"context"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+const quotaExceeded = "exceeded quota"
+
+var limitRangeCause = regexp.MustCompile(`per (Container|Pod) is|must be less than or equal to \S+ limit`)
+
+// makesNewPods reports whether the write gives a workload a Pod template that the server has not seen a Pod of.
+func makesNewPods(entry *changeset.Entry, result *unstructured.Unstructured) bool {
+	if manifest.RawTemplate(entry.Desired) == nil || entry.Is(manifest.Pod, manifest.PodTemplate) {
+		return false
+	}
+	return entry.Live == nil || !reflect.DeepEqual(manifest.RawTemplate(entry.Live), manifest.RawTemplate(result))
+}
+
+// dryRunPod asks whether the workload's Pods will be let in. The server accepts a workload either way.
+func (p *Planner) dryRunPod(ctx context.Context, entry *changeset.Entry) error {
+	pod := podOf(entry)
+	if pod == nil {
+		return nil
+	}
+	_, err := p.Cluster.Typed.CoreV1().Pods(entry.Ref.Namespace).
+		Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: p.manager()})
+	return err
+}
+
+// podOf makes a Pod as the workload's controller would.
+func podOf(entry *changeset.Entry) *corev1.Pod {
+	template := manifest.Template(entry.Desired)
+	if template == nil {
+		return nil
+	}
+	controller := entry.Ref.GroupKind()
+	switch controller {
+	case manifest.Deployment:
+		controller = manifest.ReplicaSet
+	case manifest.CronJob:
+		controller = manifest.Job
+	}
+	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
+		GenerateName: entry.Ref.Name + "-", Labels: template.Labels, Annotations: template.Annotations,
+		// Some admission policies refuse a Pod that has no controller.
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: controller.WithVersion("v1").GroupVersion().String(), Kind: controller.Kind,
+			Name: entry.Ref.Name, UID: "00000000-0000-0000-0000-000000000000", Controller: new(true),
+		}},
+	}}
+	for _, claim := range manifest.MapsAt(manifest.MapAt(entry.Desired.Object, "spec"), "volumeClaimTemplates") {
+		name := manifest.StringAt(claim, "metadata", "name")
+		pod.Spec.Volumes = append(
+			slices.DeleteFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == name }),
+			corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name + "-" + entry.Ref.Name + "-0"},
+			}})
+	}
+	return pod
+}
+
+// judgePod refuses a workload whose Pods will be refused, unless that may no longer hold when they are made.
+func (p *Plan) judgePod(entry *changeset.Entry, err error) {
+	cause := causeOf(err)
+	switch _, missing := missingPermission(err); {
+	case missing:
+		p.notChecked("whether new Pods will be admitted: you may not create Pods, even as a dry-run")
+	case lacksDefaultAccount(err):
+		p.notChecked("whether new Pods will be admitted: the namespace has no default ServiceAccount yet")
+	case strings.Contains(cause, quotaExceeded), strings.Contains(cause, "status unknown for quota"):
+		p.warnf("%s: there is no room for another Pod until an old one goes: %s", entry.Ref, cause)
+	case p.changesAdmission(entry.Ref.Namespace, cause):
+		p.warnf("%s: its Pods are refused under the namespace's present rules, which this change alters: %s", entry.Ref, cause)
+	default:
+		p.refuse(entry, "its Pods will be refused: "+cause, "")
+	}
+}
+
+func lacksDefaultAccount(err error) bool {
+	return err != nil && strings.Contains(err.Error(), `serviceaccount "default" not found`)
+}
+
+// changesAdmission reports whether this change may lift the rule that refused a Pod.
+func (p *Plan) changesAdmission(namespace, cause string) bool {
+	return slices.ContainsFunc(p.Entries, func(entry *changeset.Entry) bool {
+		switch {
+		case !entry.Pending() || entry.Action == record.Unchanged:
+			return false
+		case strings.Contains(cause, "PodSecurity"):
+			return entry.Is(manifest.Namespace) && entry.Ref.Name == namespace
+		case strings.Contains(cause, "failed quota"):
+			return entry.Is(manifest.LimitRange, manifest.Quota) && entry.Ref.Namespace == namespace
+		case limitRangeCause.MatchString(cause):
+			return entry.Is(manifest.LimitRange) && entry.Ref.Namespace == namespace
+		}
+		return false
+	})
+}
