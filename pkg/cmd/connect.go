@@ -16,9 +16,6 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 )
 
-// version is set by the linker in a release.
-var version = "v0.0.0-dev"
-
 // From level 7 on, client-go logs headers and then bodies.
 const maxVerbosity = 6
 

@@ -81,8 +81,12 @@ checks the config inside every Pod, cleans up and leaves one evidence record.`,
 	root.PersistentFlags().IntVarP(&a.verbosity, "v", "v", 0, "Log level, as for kubectl. No level logs a request's or a reply's body")
 
 	root.AddCommand(
+		a.diffCommand(),
+		a.shipCommand(),
+		a.verifyCommand(),
 		a.showCommand(),
-	// One line for each command.
+		a.deleteCommand(),
+		a.versionCommand(),
 	)
 	return root
 }

@@ -58,4 +58,6 @@ type Capacity struct {
 	// Quota is the ResourceQuota that leaves the least room, and Available what it leaves for this release.
 	Quota     string `json:"quota,omitempty"`
 	Available string `json:"available,omitempty"`
+	// Exceeded is true if Peak is more than is available.
+	Exceeded bool `json:"exceeded,omitempty"`
 }

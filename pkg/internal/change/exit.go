@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lock"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -32,6 +33,19 @@ type StageError struct {
 func (e *StageError) Error() string { return e.Err.Error() }
 func (e *StageError) Unwrap() error { return e.Err }
 
+// inStage blames a stage for an error, if there is one.
+func inStage(stage record.StageName, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &StageError{Stage: stage, Err: err}
+}
+
+// usageError is a mistake in how a command was called, though it shows only inside a stage.
+type usageError struct{ error }
+
+func (e *usageError) Unwrap() error { return e.error }
+
 // ExitCode returns the code with which a command that ended with err exits.
 func ExitCode(err error) int {
 	var (
@@ -46,6 +60,8 @@ func ExitCode(err error) int {
 	case errors.Is(err, ErrDifferent):
 		return exitDifferent
 	case errors.As(err, &connection), !errors.As(err, &stage):
+		return exitUsage
+	case errors.Is(err, lock.ErrLost) && stage.Stage != record.StageApply:
 		return exitUsage
 	}
 	return map[record.StageName]int{

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	podresources "k8s.io/kubectl/pkg/util/resource"
+	podresources "k8s.io/component-helpers/resource"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
@@ -106,11 +106,11 @@ func addNeeds(total corev1.ResourceList, object *unstructured.Unstructured, pods
 		return
 	}
 	add(corev1.ResourcePods, resource.MustParse("1"), pods)
-	requests, limits := podresources.PodRequestsAndLimits(&corev1.Pod{Spec: withDefaultRequests(template.Spec)})
-	for name, amount := range requests {
+	pod := &corev1.Pod{Spec: withDefaultRequests(template.Spec)}
+	for name, amount := range podresources.PodRequests(pod, podresources.PodResourcesOptions{}) {
 		add("requests."+name, amount, pods)
 	}
-	for name, amount := range limits {
+	for name, amount := range podresources.PodLimits(pod, podresources.PodResourcesOptions{}) {
 		add("limits."+name, amount, pods)
 	}
 	for _, claim := range manifest.MapsAt(manifest.MapAt(object.Object, "spec"), "volumeClaimTemplates") {

@@ -11,3 +11,6 @@ func Check(*trace.Trace) []record.Finding { return nil }
 
 // NotChecked says which rules could not be checked and why, or returns "" when all were.
 func NotChecked(*trace.Trace) string { return "" }
+
+// Rules returns the names of all rules.
+func Rules() []string { return nil }

@@ -55,7 +55,7 @@ func (p *Planner) askAbout(ctx context.Context, entry *changeset.Entry) answer {
 	} else {
 		said.immutable = nil
 	}
-	if said.err == nil && !p.CompareOnly && makesNewPods(entry, said.result) {
+	if said.err == nil && !p.Options.CompareOnly && makesNewPods(entry, said.result) {
 		said.podErr = p.dryRunPod(ctx, entry)
 	}
 	return said

@@ -19,6 +19,7 @@ import (
 // Live are resolved objects whose live versions have been read.
 type Live struct {
 	entries, readable []*changeset.Entry
+	unread            []manifest.Ref
 	refusals          []Refusal
 }
 
@@ -40,7 +41,7 @@ func (p *Planner) Read(ctx context.Context, resolved *Resolved) (*Live, error) {
 			entry.Autoscaled = targets[entry.Ref] || hidden[entry.Ref.Namespace] && wasAutoscaled(entry.Live)
 			live.readable = append(live.readable, entry)
 		case kube.IsRefusal(err):
-			live.refusals = append(live.refusals, serverRefusal(entry, err))
+			live.refusals, live.unread = append(live.refusals, serverRefusal(entry, err)), append(live.unread, entry.Ref)
 		default:
 			return nil, p.Cluster.Unreachable(err)
 		}

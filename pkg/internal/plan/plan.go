@@ -22,6 +22,8 @@ type Options struct {
 	ForceConflicts, Adopt, Replace, Prune, AllowDataLoss bool
 	// Full asks the server even about objects that are as the release last left them.
 	Full bool
+	// CompareOnly leaves out what matters only to a write: ownership, Pod dry-runs and pruning.
+	CompareOnly bool
 }
 
 // Plan is a change, and what stands in its way.
@@ -34,6 +36,8 @@ type Plan struct {
 	Forgotten []manifest.Ref
 	// Spared are those of them that stay in the cluster.
 	Spared []*changeset.Entry
+	// Unread are the rendered objects that the caller may not even read.
+	Unread []manifest.Ref
 	Notes  []record.Note
 
 	refusals []Refusal
@@ -49,13 +53,11 @@ type Planner struct {
 	Secrets *redact.Redactor
 	// Tenant says which other release would go with a namespace, or returns "".
 	Tenant func(namespace string) string
-	// CompareOnly leaves out what matters only to a write: the Pod dry-runs.
-	CompareOnly bool
 }
 
 // Make works out what each entry's write would do. Refusals are in the plan; an error means that kz could not ask.
 func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) (*Plan, error) {
-	plan := &Plan{Entries: live.entries, refusals: live.refusals}
+	plan := &Plan{Entries: live.entries, Unread: live.unread, refusals: live.refusals}
 	last := make(map[manifest.Ref]manifest.Owned, len(owned))
 	for _, object := range owned {
 		last[object.Ref] = object
@@ -88,7 +90,10 @@ func (p *Planner) prepare(plan *Plan, entry *changeset.Entry, last manifest.Owne
 		plan.refuse(entry, "it is being deleted", "wait until it has gone, and ship again")
 		return false
 	}
-	if owner := foreignOwner(entry, p.Release); owner != "" && !p.Options.Adopt {
+	if owner := foreignOwner(entry, p.Release); owner != "" && p.Options.CompareOnly {
+		plan.warnf("%s belongs to %s", entry.Ref, owner)
+		return true
+	} else if owner != "" && !p.Options.Adopt {
 		plan.refuse(entry, "it belongs to "+owner, "remove it from one of the two, or take it over with --adopt")
 		p.estimate(entry)
 		return false

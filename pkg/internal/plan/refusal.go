@@ -61,6 +61,15 @@ func (e *RefusedError) Error() string {
 	return manifest.Count(len(objects), "object") + " refused" + report.String()
 }
 
+// Brief returns the first refusal on one line.
+func (e *RefusedError) Brief() string {
+	first := e.Refusals[0]
+	if first.Permission != "" {
+		return "you may not " + first.Permission
+	}
+	return first.Object.String() + ": " + first.Cause
+}
+
 func (p *Plan) refuse(entry *changeset.Entry, cause, next string) {
 	p.refusals = append(p.refusals, refusal(entry, cause, next))
 }

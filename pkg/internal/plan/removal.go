@@ -41,7 +41,7 @@ func (p *Planner) planRemovals(ctx context.Context, plan *Plan, owned []manifest
 		switch dependant, needed := dependants.of(entry); {
 		case needed:
 			plan.warnf("%s has left the overlay, and stays because %s needs it", entry.Ref, dependant)
-		case !p.Options.Prune:
+		case !p.Options.Prune || p.Options.CompareOnly:
 			plan.warnf("%s has left the overlay and is still in the cluster; delete it with --prune", entry.Ref)
 		default:
 			plan.Removals = append(plan.Removals, entry)

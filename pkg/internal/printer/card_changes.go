@@ -17,22 +17,25 @@ type objectChange struct {
 	// Lines are in the manner of a unified diff.
 	Lines []styled
 	Risks []string
+	// IsNew is true for an object that takes no other's place.
+	IsNew bool
 }
 
 func objectChanges(rec *record.Record) []objectChange {
 	var changes []objectChange
 	for _, object := range rec.Objects {
-		if object.Action == record.Unchanged {
+		if object.Action == record.Unchanged && len(object.Changes) == 0 {
 			continue
 		}
 		change := objectChange{Name: placed(rec, object.Kind, object.Namespace, object.Name), Action: word(object.Action), Risks: object.Risks}
+		change.IsNew = object.Action == record.Create && object.Supersedes == ""
 		if object.Supersedes != "" {
 			change.Name += ", in place of " + object.Supersedes
 		}
 		switch {
 		case object.InDoubt:
 			change.Doubt = yellow.of("may have been applied")
-		case !object.Applied && !rec.DryRun:
+		case !object.Applied && !rec.DryRun && object.Action != record.Unchanged:
 			change.Doubt = yellow.of("not applied")
 		}
 		for _, field := range object.Changes {
@@ -44,9 +47,26 @@ func objectChanges(rec *record.Record) []objectChange {
 }
 
 func fieldLines(change record.Change) []styled {
-	lines := []styled{plain.of("  " + change.Path)}
+	var lines []styled
 	if change.Manager != "" {
-		lines[0].text = qualified(lines[0].text, "last set by "+change.Manager, timestamp(change.Time))
+		lines = append(lines, faint.of("  # "+qualified("last set by "+change.Manager, timestamp(change.Time))))
+	}
+	if !strings.Contains(change.From+change.To, "\n") {
+		if change.From != "" {
+			lines = append(lines, red.of("- "+change.Path+": "+change.From))
+		}
+		if change.To != "" {
+			lines = append(lines, green.of("+ "+change.Path+": "+change.To))
+		}
+		return lines
+	}
+	switch {
+	case change.From == "":
+		lines = append(lines, green.of("+ "+change.Path+":"))
+	case change.To == "":
+		lines = append(lines, red.of("- "+change.Path+":"))
+	default:
+		lines = append(lines, plain.of("  "+change.Path+":"))
 	}
 	from, to := terminated(change.From), terminated(change.To)
 	diff, err := udiff.ToUnifiedDiff("", "", from, udiff.Lines(from, to), udiff.DefaultContextLines)

@@ -86,10 +86,11 @@ func probesSection(rec *record.Record) section {
 func capacitySection(rec *record.Record) section {
 	header := heading("Resource", "Namespace", "Before", "After", "Peak", "Quota leaves")
 	return sectionOf("Capacity", header, rec.Capacity, func(c record.Capacity) []styled {
-		return []styled{
-			plain.of(c.Resource), plain.of(c.Namespace), plain.of(c.Before), plain.of(c.After), plain.of(c.Peak),
-			plain.of(qualified(c.Available, c.Quota)),
+		room := plain.of(qualified(c.Available, c.Quota))
+		if c.Exceeded {
+			room = red.of(room.text + ": too little")
 		}
+		return []styled{plain.of(c.Resource), plain.of(c.Namespace), plain.of(c.Before), plain.of(c.After), plain.of(c.Peak), room}
 	})
 }
 

@@ -100,3 +100,24 @@ func (r *Redactor) compiled() *matcher {
 	}
 	return r.matcher
 }
+
+// Content returns a copy of an object's content with every secret value masked.
+func (r *Redactor) Content(node any) any {
+	switch node := node.(type) {
+	case string:
+		return r.String(node)
+	case []any:
+		masked := make([]any, len(node))
+		for i, item := range node {
+			masked[i] = r.Content(item)
+		}
+		return masked
+	case map[string]any:
+		masked := make(map[string]any, len(node))
+		for key, value := range node {
+			masked[key] = r.Content(value)
+		}
+		return masked
+	}
+	return node
+}

@@ -1,0 +1,88 @@
+package cmd
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// writeFlags are those of every command that writes to the cluster.
+type writeFlags struct {
+	format string
+	yes    bool
+}
+
+func (w *writeFlags) add(cmd *cobra.Command, options *change.RecordOptions) {
+	addOutputFlag(cmd, &w.format, "json")
+	flags := cmd.Flags()
+	flags.BoolVarP(&w.yes, "yes", "y", false, "Do not ask for confirmation on a terminal")
+	flags.StringVar(&options.File, "record", "", "Write the record to this file, not under $XDG_STATE_HOME/kubectl-kz")
+	flags.StringVar(&options.SignKey, "sign-key", "", "Sign the record with this Ed25519 or ECDSA private key (PEM)")
+	flags.StringVarP(&options.Message, "message", "m", "", "Why this change is made, for the record")
+	flags.StringVar(&options.Approver, "approver", "", "Who approved it, for the record. Nothing verifies this")
+}
+
+// readEnv returns the environment of a command that only reads, and whose result speaks for itself.
+func (a *app) readEnv() change.Env {
+	return change.Env{
+		Connect: a.connect, PinnedNamespace: *a.kubeFlags.Namespace, Secrets: a.secrets, Version: version,
+		Observer: printer.NewQuietProgress(a.log),
+	}
+}
+
+// writeEnv returns the environment of a command that writes: it shows each stage, and asks on a terminal.
+func (a *app) writeEnv(flags writeFlags) change.Env {
+	env, plan := a.readEnv(), a.out
+	if printers.IsTerminal(a.streams.In) && printers.IsTerminal(a.streams.ErrOut) {
+		env.Confirm = a.confirm
+	}
+	// Whoever is asked must see the plan, wherever stdout goes.
+	if flags.format != "" || env.Confirm != nil && !flags.yes && !printers.IsTerminal(a.streams.Out) {
+		plan = a.log
+	}
+	env.Observer, env.Confirmed = printer.NewProgress(a.log, plan), flags.yes
+	return env
+}
+
+func (a *app) confirm(ctx context.Context, rec *record.Record) (bool, error) {
+	a.log.Question(rec)
+	answers := make(chan string, 1)
+	go func() {
+		// An error leaves the answer short, which is a no.
+		answer, _ := bufio.NewReader(io.LimitReader(a.streams.In, 64)).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(answer))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes", nil
+	case <-ctx.Done():
+		a.log.Linef("")
+		return false, ctx.Err()
+	}
+}
+
+// conclude prints how a run ended: why it failed, if it did, and then the summary or the record.
+func (a *app) conclude(flags writeFlags, report *change.Report, err error) error {
+	if report == nil {
+		return err
+	}
+	if err != nil {
+		a.log.Error(err)
+		err = &reportedError{err}
+	}
+	if flags.format == "" {
+		a.out.Summary(report.Record, report.File)
+	} else {
+		a.log.Summary(report.Record, report.File)
+		a.out.JSON(report.Record)
+	}
+	return err
+}

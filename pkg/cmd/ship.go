@@ -1,0 +1,52 @@
+package cmd
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+)
+
+func (a *app) shipCommand() *cobra.Command {
+	var (
+		options change.ShipOptions
+		write   writeFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "ship DIR",
+		Short: "Render, dry-run, diff, apply, wait, check the config in every Pod, and clean up",
+		Long: `Ship takes an overlay through the whole chain, and stops at the first stage that fails: render (exit 3),
+dry-run and diff (4), apply (5), rollout (6), config (7), probes (8) and cleanup (9).
+Whatever the outcome, it leaves one record of what it saw and did.`,
+		Example: `  # Ship an overlay
+  kubectl kz ship overlays/prod
+
+  # In a pipeline: also delete what has left the overlay, and roll Pods that hold stale config
+  kubectl kz ship overlays/prod --prune --restart-stale --record record.json
+
+  # Write a plan for review, and later ship exactly that or nothing
+  kubectl kz ship overlays/prod --dry-run --record plan.json
+  kubectl kz ship overlays/prod --plan plan.json`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeDirectories,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Dir = args[0]
+			report, err := change.Ship(cmd.Context(), a.writeEnv(write), options)
+			return a.conclude(write, report, err)
+		},
+	}
+	addShipFlags(cmd, &options, &write)
+	addAllowFlag(cmd.Flags(), &options.Allow)
+	cmd.Flags().StringVar(&options.Plan, "plan", "", "Ship exactly what this record of a dry-run describes, or nothing")
+	return cmd
+}
+
+// addShipFlags adds the flags of a command that runs the whole chain.
+func addShipFlags(cmd *cobra.Command, options *change.ShipOptions, write *writeFlags) {
+	flags := cmd.Flags()
+	flags.BoolVar(&options.DryRun, "dry-run", false, "Stop after the diff, and write nothing to the cluster")
+	flags.BoolVar(&options.NoGC, "no-gc", false, "Leave old generated ConfigMaps alone")
+	addGuardFlags(flags, &options.Guards)
+	addCheckFlags(flags, &options.Checks, defaultTimeout)
+	addTargetFlags(flags, &options.Target)
+	write.add(cmd, &options.Record)
+}

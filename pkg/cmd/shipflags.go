@@ -1,0 +1,63 @@
+package cmd
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
+)
+
+const defaultTimeout = 5 * time.Minute
+
+func addTargetFlags(flags *pflag.FlagSet, target *change.Target) {
+	flags.StringVar(&target.Name, "name", "", "The release's name, in place of that in kz.yaml or the one made from the overlay's path")
+	addBuildFlags(flags, &target.Build)
+}
+
+func addAllowFlag(flags *pflag.FlagSet, rules *[]string) {
+	flags.StringSliceVar(rules, "allow", nil, "Let this rule's error findings through; the record says so")
+}
+
+func addGuardFlags(flags *pflag.FlagSet, guards *plan.Options) {
+	flags.BoolVar(&guards.ForceConflicts, "force-conflicts", false, "Overwrite fields that another manager has set to other values")
+	flags.BoolVar(&guards.Adopt, "adopt", false, "Take objects over from Helm, Argo CD, Flux, kapp or another release")
+	flags.BoolVar(&guards.Prune, "prune", false, "Delete objects that have left the overlay, after the checks pass")
+	flags.BoolVar(&guards.Replace, "replace", false, "Delete and make anew an object whose immutable fields change")
+	flags.BoolVar(&guards.Full, "full", false, "Ask the server even about objects that are as the release last left them")
+	addDataLossFlag(flags, &guards.AllowDataLoss)
+}
+
+func addDataLossFlag(flags *pflag.FlagSet, allow *bool) {
+	flags.BoolVar(allow, "allow-data-loss", false, "Allow deleting a Namespace, CRD, PersistentVolume or claim")
+}
+
+func addCheckFlags(flags *pflag.FlagSet, checks *change.CheckOptions, timeout time.Duration) {
+	addTimeoutFlag(flags, &checks.Timeout, timeout, "How long each stage may wait, such as the rollout")
+	flags.BoolVar(&checks.RestartStale, "restart-stale", false, "Roll the workloads whose Pods hold stale config, and only those")
+	flags.StringVar(&checks.DebugImage, "debug-image", "", "Look into containers that have no cat, from an ephemeral container of this image")
+	flags.BoolVar(&checks.RequireObserved, "require-observed", false, "Fail unless every value was read in its container")
+	flags.BoolVar(&checks.AllowCommands, "allow-commands", false, "Run the commands that kz.yaml lists as probes")
+}
+
+func addTimeoutFlag(flags *pflag.FlagSet, timeout *time.Duration, standard time.Duration, usage string) {
+	*timeout = standard
+	flags.Var((*positiveDuration)(timeout), "timeout", usage)
+}
+
+// positiveDuration is a flag that cannot be zero, which could mean either "do not wait" or "wait for ever".
+type positiveDuration time.Duration
+
+func (d *positiveDuration) String() string { return time.Duration(*d).String() }
+func (d *positiveDuration) Type() string   { return "duration" }
+
+func (d *positiveDuration) Set(text string) error {
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration <= 0 {
+		return errors.New("use a duration above zero, such as 90s or 5m")
+	}
+	*d = positiveDuration(duration)
+	return nil
+}

@@ -1,0 +1,155 @@
+package change
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+func readPlan(path string) (*record.Record, error) {
+	if path == "" {
+		return nil, nil //nolint:nilnil // Without --plan there is none.
+	}
+	stored, err := store.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("--plan: %w", err)
+	}
+	if plan := stored.Record; plan.Command != "ship" || !plan.DryRun || plan.Outcome != record.Succeeded {
+		return nil, fmt.Errorf("--plan: %s is not the record of a dry-run that passed; make one with 'ship --dry-run --record FILE'", path)
+	}
+	return stored.Record, nil
+}
+
+// holdToPlan adds to a plan's record what ties it to the cluster, and refuses a run that departs from its plan.
+func (s *shipment) holdToPlan(ctx context.Context) error {
+	if !s.options.DryRun && s.approved == nil {
+		return nil
+	}
+	for i, entry := range s.entries() {
+		s.record.Objects[i].LiveDigest = liveDigest(entry)
+	}
+	var sealErr error
+	s.record.Render.Seal, sealErr = s.seal(ctx)
+	if s.approved == nil {
+		if sealErr != nil && s.options.Record.File != "" {
+			s.warnf(record.StageDiff, "ship --plan will refuse this plan: %v", sealErr)
+		}
+		return nil
+	}
+	if sealErr != nil {
+		return sealErr
+	}
+	s.record.Release.Plan = s.approved.ID
+	if departures := departures(s.approved, s.record); len(departures) > 0 {
+		return fmt.Errorf("this is no longer the change that plan %s describes\n  %s\n    next: make a new plan with 'ship --dry-run --record FILE'",
+			s.approved.ID, strings.Join(departures, "\n  "))
+	}
+	return nil
+}
+
+// liveDigest leaves out an autoscaler's count, which moves by itself and which the change does not touch.
+func liveDigest(entry *changeset.Entry) string {
+	live := entry.Live
+	if entry.Autoscaled && live != nil {
+		live = live.DeepCopy()
+		unstructured.RemoveNestedField(live.Object, "spec", "replicas")
+	}
+	return manifest.Digest(live)
+}
+
+// seal covers the rendered and the live values of all Secrets. A plain digest would let a reader of the plan guess
+// short ones, so its key is a random UID that only the cluster knows.
+func (s *shipment) seal(ctx context.Context) (string, error) {
+	secrets := changeset.Filter(s.entries(), func(entry *changeset.Entry) bool { return entry.Is(manifest.Secret) })
+	if len(secrets) == 0 {
+		return "", nil
+	}
+	var anchor metav1.Object
+	anchor, err := s.cluster.Typed.CoreV1().ServiceAccounts(s.home.Namespace).Get(ctx, "default", metav1.GetOptions{})
+	if kube.IsRefusal(err) {
+		var otherErr error
+		if anchor, otherErr = s.cluster.Typed.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{}); otherErr == nil {
+			err = nil
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("a plan covers Secret values by the UID of the namespace's default ServiceAccount, which cannot be read: %w", err)
+	}
+	mac := hmac.New(sha256.New, []byte(anchor.GetUID()))
+	encoder := json.NewEncoder(mac)
+	for _, secret := range secrets {
+		if err := errors.Join(encoder.Encode(manifest.Content(secret.Desired)), encoder.Encode(manifest.Content(secret.Live))); err != nil {
+			return "", err
+		}
+	}
+	return hex.EncodeToString(mac.Sum(nil)), nil
+}
+
+// departures lists the ways in which a run differs from its plan.
+func departures(plan, now *record.Record) []string {
+	switch {
+	case plan.Cluster.Server != now.Cluster.Server:
+		return []string{"the plan is for the cluster at " + plan.Cluster.Server}
+	case plan.Release.Name != now.Release.Name || plan.Release.Namespace != now.Release.Namespace:
+		return []string{fmt.Sprintf("the plan is for release %s in namespace %s", plan.Release.Name, plan.Release.Namespace)}
+	}
+	var found []string
+	if plan.Render.Digest != now.Render.Digest {
+		found = append(found, "the overlay renders differently")
+	}
+	planned := map[manifest.Ref]record.Object{}
+	for _, object := range plan.Objects {
+		planned[refOf(object)] = object
+	}
+	for _, object := range now.Objects {
+		ref := refOf(object)
+		if departure := departure(planned[ref], object); departure != "" {
+			found = append(found, ref.String()+" "+departure)
+		}
+		delete(planned, ref)
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(planned), manifest.Ref.Compare) {
+		found = append(found, fmt.Sprintf("%s is in the plan (%s) and not in this change", ref, planned[ref].Action))
+	}
+	if len(found) == 0 && plan.Render.Seal != now.Render.Seal {
+		found = append(found, "a Secret's values have changed, in the overlay or in the cluster")
+	}
+	return found
+}
+
+func departure(planned, now record.Object) string {
+	switch {
+	case planned.Action == "":
+		return fmt.Sprintf("is not in the plan (%s)", now.Action)
+	case planned.UID != "" && now.UID == "":
+		return "has been deleted from the cluster"
+	case planned.UID != now.UID:
+		return "has been created in the cluster"
+	case planned.LiveDigest != now.LiveDigest:
+		return "has changed in the cluster"
+	case planned.Action != now.Action:
+		return fmt.Sprintf("was planned as %q and would be %q", planned.Action, now.Action)
+	}
+	return ""
+}
+
+func refOf(object record.Object) manifest.Ref {
+	return manifest.NewRef(schema.FromAPIVersionAndKind(object.APIVersion, object.Kind).GroupKind(), object.Namespace, object.Name)
+}

@@ -1,0 +1,65 @@
+package printer
+
+import (
+	"strings"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// Diff prints a change: each object's fields, and then the risks and the capacity. It prints nothing for no change.
+func (p *Printer) Diff(rec *record.Record) { p.diff(rec, true) }
+
+// diff can leave out the content of new objects, which is only the overlay over again.
+func (p *Printer) diff(rec *record.Record, withNewContent bool) {
+	for _, change := range objectChanges(rec) {
+		p.Linef("%s %s", change.Action, bold.of(change.Name))
+		if withNewContent || !change.IsNew {
+			for _, line := range change.Lines {
+				p.Linef("  %s", line)
+			}
+		}
+	}
+	p.Impact(rec)
+}
+
+// Impact prints a change's risks and the capacity that it needs.
+func (p *Printer) Impact(rec *record.Record) {
+	if risks := risksSection(rec); len(risks.Rows) > 0 {
+		p.Linef("\n%s", bold.of(risks.Title))
+		p.table("  ", risks.Rows)
+	}
+	p.textSection(capacitySection(rec))
+}
+
+func risksSection(rec *record.Record) section {
+	risks := section{Title: "Risks", Header: heading("Object", "Risk")}
+	for _, object := range rec.Objects {
+		for _, risk := range object.Risks {
+			risks.Rows = append(risks.Rows, []styled{plain.of(placed(rec, object.Kind, object.Namespace, object.Name)), yellow.of(risk)})
+		}
+	}
+	return risks
+}
+
+// DiffMarkdown prints a change as a comment for a pull request.
+func (p *Printer) DiffMarkdown(rec *record.Record) {
+	changes := objectChanges(rec)
+	verdict := manifest.Count(len(changes), "object") + " would change"
+	switch {
+	case rec.Outcome != record.Succeeded:
+		verdict = runVerdict(rec).text
+	case len(changes) == 0:
+		verdict = "no changes"
+	}
+	p.Linef("## %s: %s", markdownText(qualified(rec.Source.Path, rec.Cluster.Context)), markdownText(verdict))
+	if rec.Error != "" {
+		p.Linef("")
+		p.fenced("text", strings.Split(rec.Error, "\n"))
+	}
+	p.markdownChanges(card{Changes: changes})
+	p.markdownSection(capacitySection(rec))
+	p.markdownSection(findingsSection(rec))
+	p.markdownList("Warnings", notes(rec, false))
+	p.markdownList("Not checked", notes(rec, true))
+}

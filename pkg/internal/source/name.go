@@ -1,0 +1,55 @@
+package source
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// nameInRepository is the same in every clone, whatever its folder is called and however it spells the remote.
+func nameInRepository(top, remote, inside string) string {
+	remote = strings.TrimSuffix(strings.TrimRight(remote, `/\`), ".git")
+	remote = strings.TrimRight(remote, `/\`)
+	repository := cmp.Or(remote[strings.LastIndexAny(remote, `/\:`)+1:], filepath.Base(top))
+	return label(repository + "/" + inside)
+}
+
+// nameOfFolder takes enough of a path to tell one project's overlays/prod from another's.
+func nameOfFolder(absolute string) string {
+	const folders = 3
+	parts := strings.Split(filepath.ToSlash(absolute), "/")
+	return label(strings.Join(parts[max(0, len(parts)-folders):], "/"))
+}
+
+func nameOfRemote(address string) string {
+	_, path, _ := strings.Cut(address, "://")
+	return label(strings.ReplaceAll(cmp.Or(path, address), ".git", ""))
+}
+
+var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
+
+// label makes a DNS label. Where that loses more than punctuation, a digest keeps different paths apart.
+func label(path string) string {
+	name := strings.Trim(notInLabel.ReplaceAllString(strings.ToLower(path), "-"), "-")
+	isASCII := !strings.ContainsFunc(path, func(r rune) bool { return r > unicode.MaxASCII })
+	if name != "" && isASCII && len(name) <= validation.DNS1123LabelMaxLength {
+		return name
+	}
+	sum := sha256.Sum256([]byte(path))
+	suffix := fmt.Sprintf("-%x", sum[:4])
+	return strings.TrimLeft(strings.TrimRight(name[:min(len(name), validation.DNS1123LabelMaxLength-len(suffix))], "-")+suffix, "-")
+}
+
+// CheckName returns an error unless the name can be a release's.
+func CheckName(name string) error {
+	if len(validation.IsDNS1123Label(name)) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%q cannot name a release; use up to 63 lower-case letters, digits and dashes, such as %q", name, label(name))
+}
