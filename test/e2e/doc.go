@@ -38,6 +38,8 @@
 //		Replace every OLD in the file; there must be one. \n stands for a line break.
 //	copydir FROM TO
 //		Make TO a copy of the folder FROM, dropping what it held.
+//	keypair NAME ed25519|ecdsa
+//		Write a new private key to NAME.pem, and its public key to NAME.pub.
 //
 //	mark
 //		Begin the stretch of the audit log that the next two read.

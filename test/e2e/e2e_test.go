@@ -47,6 +47,7 @@ func TestScenarios(t *testing.T) {
 			"capture":    command("VARIABLE [FILE EXPRESSION]", 1, (*scenario).capture),
 			"replace":    command("FILE OLD NEW", 3, (*scenario).replace),
 			"copydir":    command("FROM TO", 2, (*scenario).copyDir),
+			"keypair":    command("NAME ed25519|ecdsa", 2, (*scenario).keyPair),
 			"mark":       command("", 0, (*scenario).mark),
 			"writes":     command("", 0, (*scenario).writes),
 			"requests":   command("", 0, (*scenario).requests),
