@@ -7,19 +7,24 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 // A release takes fields over from this manager unasked, so a restored ConfigMap never stands in the way of a ship.
 const restoreManager = "kubectl-client-side-apply"
 
-var errOtherContent = errors.New("it exists with other content; delete that one first if the old one is wanted")
+var (
+	errOtherContent = errors.New("it exists with other content; delete that one first if the old one is wanted")
+	errOnlySecrets  = errors.New("that run deleted only Secrets, whose values no record holds; ship or roll back the overlay that generated them")
+)
 
 // Restorable returns the entries of a record whose objects may be gone. That includes the unconfirmed
 // deletions, since a killed run may have made them.
@@ -43,6 +48,9 @@ func Restore(ctx context.Context, cluster *kube.Cluster, gone []record.Cleanup, 
 			errs[i] = fmt.Errorf("cannot restore %s/%s in namespace %s: %w", entry.Kind, entry.Name, entry.Namespace, errs[i])
 		}
 	})
+	if !slices.ContainsFunc(gone, func(entry record.Cleanup) bool { return entry.Content != nil }) {
+		return results, errOnlySecrets
+	}
 	return results, cmp.Or(errs...)
 }
 
@@ -66,7 +74,7 @@ func restore(ctx context.Context, cluster *kube.Cluster, entry record.Cleanup, d
 	client := cluster.Typed.CoreV1().ConfigMaps(entry.Namespace)
 	_, err := client.Create(ctx, configMap, options)
 	if err == nil {
-		return action, "with the content that it had when deleted", nil
+		return action, "clean-up takes it again unless it is used, or annotated " + manifest.KeepAnnotation, nil
 	}
 	if !apierrors.IsAlreadyExists(err) {
 		return record.NotRestored, "the server did not create it", fmt.Errorf("%w; mend that, and restore again", err)

@@ -106,6 +106,7 @@ func runSummary(rec *record.Record) string {
 	}
 	var sentences []string
 	switch {
+	case rec.Command == "gc": // Its stage says what it did.
 	case rec.DryRun:
 		sentences = append(sentences, "A preview: "+manifest.Count(due, "object")+" would change.")
 	case applied == due && due > 0:

@@ -1,0 +1,76 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+func (a *app) gcCommand() *cobra.Command {
+	var (
+		options       change.GCOptions
+		write         writeFlags
+		keepRevisions int
+	)
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Delete the generated ConfigMaps that nothing needs any more",
+		Long: `Gc deletes a ConfigMap only if kustomize generated it, another has taken its place, nothing names it,
+it is nobody else's, and it is old enough. It says why it keeps each of the others.
+It needs no overlay, and works where only kubectl has shipped. What it deletes can be restored from its record.`,
+		Example: `  # See what would go, then delete it
+  kubectl kz gc -n shop --dry-run
+  kubectl kz gc -n shop
+
+  # In every namespace, Secrets too, sparing only what the last two rollbacks would need
+  kubectl kz gc -A --secrets --keep-revisions 2
+
+  # Bring back what a run deleted
+  kubectl kz gc --restore 20300412-091500-k3x7qa`,
+		Args:              arguments(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case keepRevisions < 0 || options.Cleanup.MinAge < 0:
+				return usageError(cmd, errors.New("neither --keep-revisions nor --min-age can be negative"))
+			case options.Restore == "" && cmd.Flags().Changed("restore"):
+				// An unset variable in a script must not turn a restore into a deletion.
+				return usageError(cmd, errors.New("--restore needs a record's ID or file"))
+			case cmd.Flags().Changed("keep-revisions"):
+				options.Cleanup.KeepRevisions = &keepRevisions
+			}
+			return a.gc(cmd.Context(), write, options)
+		},
+	}
+	flags, rules := cmd.Flags(), &options.Cleanup
+	flags.BoolVarP(&rules.AllNamespaces, "all-namespaces", "A", false, "Clean every namespace")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "Show what would happen, and write nothing to the cluster")
+	flags.DurationVar(&rules.MinAge, "min-age", 2*time.Minute, "Keep what is younger than this")
+	flags.IntVar(&keepRevisions, "keep-revisions", 0, "Count only this many of each workload's old revisions as references (default all)")
+	flags.BoolVar(&rules.Unused, "unused", false, "Also delete the families that have no member in use")
+	flags.BoolVar(&rules.Secrets, "secrets", false, "Also delete generated Secrets, which cannot be restored")
+	flags.BoolVar(&rules.IgnoreUnseen, "ignore-unseen", false, "Delete even though some custom resources cannot be listed")
+	flags.StringVar(&options.Restore, "restore", "", "Create again the ConfigMaps that a gc or ship deleted, given its record's ID or file")
+	for _, rule := range []string{"min-age", "keep-revisions", "unused", "secrets", "ignore-unseen"} {
+		cmd.MarkFlagsMutuallyExclusive("restore", rule)
+	}
+	write.add(cmd, &options.Record)
+	return cmd
+}
+
+func (a *app) gc(ctx context.Context, write writeFlags, options change.GCOptions) error {
+	env := a.writeEnv(write)
+	if ask := env.Confirm; ask != nil {
+		env.Confirm = func(ctx context.Context, rec *record.Record) (bool, error) {
+			a.log.PendingCleanup(rec)
+			return ask(ctx, rec)
+		}
+	}
+	report, err := change.GC(ctx, env, options)
+	return a.conclude(write, report, err)
+}
