@@ -2,15 +2,151 @@
 package lint
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
+type rule struct {
+	name     string
+	severity record.Severity
+	check    func(*checker)
+	// onFiles is true for a rule that needs only the files, and so holds after a fall-back too.
+	onFiles bool
+}
+
+var rules = []rule{
+	{name: "patch-no-match", severity: record.Error, check: patchNoMatch},
+	{name: "replacement-no-match", severity: record.Error, check: replacementNoMatch},
+	{name: "image-no-match", severity: record.Warning, check: imageNoMatch},
+	{name: "list-items-dropped", severity: record.Warning, check: listItemsDropped},
+	{name: "patch-directive-leaked", severity: record.Error, check: patchDirectiveLeaked},
+	{name: "container-without-image", severity: record.Error, check: containerWithoutImage},
+	{name: "merge-conflict", severity: record.Error, check: mergeConflict},
+	{name: "merge-reordered", severity: record.Warning, check: mergeReordered},
+	{name: "patch-ineffective", severity: record.Warning, check: patchIneffective},
+	{name: "delete-too-broad", severity: record.Warning, check: deleteTooBroad},
+	{name: "unknown-field", severity: record.Warning, check: unknownField},
+	{name: "generated-ref-unhashed", severity: record.Error, check: generatedRefUnhashed},
+	{name: "renamed-ref-stale", severity: record.Warning, check: renamedRefStale},
+	{name: "label-changes-selector", severity: record.Warning, check: labelChangesSelector},
+	{name: "namespace-on-cluster-scoped", severity: record.Warning, check: namespaceOnClusterScoped},
+	{name: "value-changed", severity: record.Warning, check: valueChanged},
+	{name: "env-value-suspect", severity: record.Warning, check: envValueSuspect},
+	{name: "generator-key-invalid", severity: record.Error, check: generatorKeyInvalid},
+	{name: "duplicate-key", severity: record.Error, check: duplicateKey, onFiles: true},
+	{name: "content-ignored", severity: record.Error, check: contentIgnored, onFiles: true},
+	{name: "patch-index-fragile", severity: record.Warning, check: patchIndexFragile},
+	{name: "deprecated-field", severity: record.Warning, check: deprecatedField, onFiles: true},
+}
+
+// Rules returns the names of the rules.
+func Rules() []string {
+	names := make([]string, len(rules))
+	for i, rule := range rules {
+		names[i] = rule.name
+	}
+	return names
+}
+
 // Check returns the findings of a render, by file and line. A render that failed can have some too.
-func Check(*trace.Trace) []record.Finding { return nil }
+func Check(render *trace.Trace) []record.Finding {
+	c := newChecker(render)
+	for _, c.rule = range rules {
+		c.rule.check(c)
+	}
+	slices.SortStableFunc(c.findings, func(a, b record.Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	return c.findings
+}
 
 // NotChecked says which rules could not be checked and why, or returns "" when all were.
-func NotChecked(*trace.Trace) string { return "" }
+func NotChecked(render *trace.Trace) string {
+	if render.Fallback == "" {
+		return ""
+	}
+	var checked []string
+	for _, rule := range rules {
+		if rule.onFiles {
+			checked = append(checked, rule.name)
+		}
+	}
+	return fmt.Sprintf("%s, so the kustomize library rendered the tree: only %s were checked, and the other %d rules were not",
+		render.Fallback, strings.Join(checked, ", "), len(rules)-len(checked))
+}
 
-// Rules returns the names of all rules.
-func Rules() []string { return nil }
+// checker runs one rule after another over a trace.
+type checker struct {
+	*trace.Trace
+
+	types   builtInTypes
+	remote  map[string]bool
+	shipped map[*trace.Object]bool
+
+	rule     rule
+	findings []record.Finding
+	reported map[record.Finding]bool
+}
+
+func newChecker(render *trace.Trace) *checker {
+	c := &checker{Trace: render, types: builtInTypes{}, remote: map[string]bool{}, shipped: map[*trace.Object]bool{}, reported: map[record.Finding]bool{}}
+	for _, file := range render.Files {
+		c.remote[file.Name] = file.Remote
+	}
+	for _, object := range render.Output {
+		c.shipped[object] = true
+	}
+	return c
+}
+
+// report adds a finding of the current rule. A line gets only one, however many objects it reaches.
+func (c *checker) report(at manifest.Position, fix, format string, args ...any) {
+	c.reportAs(c.rule.severity, at, fix, format, args...)
+}
+
+func (c *checker) reportAs(severity record.Severity, at manifest.Position, fix, format string, args ...any) {
+	finding := record.Finding{Rule: c.rule.name, File: at.File, Line: at.Line}
+	if c.reported[finding] {
+		return
+	}
+	c.reported[finding] = true
+	if c.remote[at.File] {
+		severity = record.Warning
+	}
+	finding.Severity, finding.Message, finding.Fix = severity, fmt.Sprintf(format, args...), fix
+	c.findings = append(c.findings, finding)
+}
+
+// walkOutput visits each value of each object that is shipped, except inside the schemas of a CRD.
+func (c *checker) walkOutput(visit func(object *trace.Object, node *trace.Node, above trace.Trail)) {
+	for _, object := range c.Output {
+		object.Root.Walk(func(node *trace.Node, above trace.Trail) bool {
+			visit(object, node, above)
+			return node.Key != "openAPIV3Schema"
+		})
+	}
+}
+
+// brief shortens a value for a message.
+func brief(node *trace.Node) string {
+	const most = 60
+	if text := []rune(node.String()); len(text) > most {
+		return string(text[:most]) + "..."
+	}
+	return node.String()
+}
+
+// some lists the first few of many names.
+func some(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,56 +1,100 @@
-// Package render builds a kustomize tree to the bytes that kustomize gives.
+// Package render builds a kustomize tree to the bytes that kustomize gives, and traces what each directive did.
+//
+// It runs its own loop over the layers, around the library's filters. That lets it index objects where the library
+// searches, use all processors, and see each step. A tree that needs more than that goes to the library whole.
 package render
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
+	"runtime"
+	"sync/atomic"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/ifc"
+	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resmap"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/fieldspecs"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/mergeschema"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/parallel"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
 
-// Result is a rendered tree.
-type Result struct {
-	// Trace is what each directive matched and changed.
-	Trace *trace.Trace
+// The limits of one build, beside [yamldoc.MaxAliased].
+const (
+	maxFileSize = 32 << 20
+	maxLayers   = 50_000
+	maxDepth    = 100
+)
 
-	dir    string
-	output resmap.ResMap
-}
-
-// Build renders the kustomization in a directory or at a URL.
-// The result is never nil: after a failure it has no objects, but its trace may explain the failure.
+// Build renders the kustomization in a directory or at a URL. It is safe for concurrent use, and its error holds
+// no Secret value. The result is never nil: after a failure it has no objects, but its trace may explain the failure.
 func Build(dir string, opts Options) (*Result, error) {
-	result := &Result{Trace: &trace.Trace{}, dir: dir, output: resmap.New()}
-	output, err := krusty.MakeKustomizer(opts.forLibrary()).Run(filesys.MakeFsOnDisk(), dir)
-	if err == nil {
-		result.output = output
+	// Memory that is never touched costs nothing, and spares a small build its many early garbage collections.
+	const ballastSize = 48 << 20
+	defer runtime.KeepAlive(make([]byte, ballastSize))
+
+	result := &Result{Trace: &trace.Trace{}}
+	err := mergeschema.WithSmall(func() error {
+		return parallel.Guard(func() error { return newBuild(opts).run(dir, result) })
+	})
+	if unsupported, ok := errors.AsType[*unsupportedError](err); ok {
+		result = &Result{Trace: &trace.Trace{Fallback: unsupported.Error()}}
+		err = mergeschema.WithLibrarys(func() error {
+			return parallel.Guard(func() error { return newBuild(opts).runLibrary(dir, result) })
+		})
 	}
-	return result, err
+	if err != nil {
+		result.objects, result.Trace.Output = nil, nil
+		return result, explain(err, place(withoutCredentials(dir)), "", "")
+	}
+	return result, nil
 }
 
-// YAML returns the bytes that kustomize prints.
-func (r *Result) YAML() ([]byte, error) { return r.output.AsYaml() }
+// build is what all layers of one render share.
+type build struct {
+	opts      Options
+	workDir   string
+	parser    yamldoc.Parser
+	configs   *fieldspecs.Merger
+	factory   *resmap.Factory
+	validator ifc.Validator
+	layers    atomic.Int64
+}
 
-// Objects returns the same content as [Result.YAML], in the same order. The caller may change them.
-func (r *Result) Objects() ([]manifest.Object, error) {
-	objects := make([]manifest.Object, r.output.Size())
-	for i, res := range r.output.Resources() {
-		encoded, err := res.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		content := &unstructured.Unstructured{}
-		if err := json.Unmarshal(encoded, &content.Object); err != nil {
-			return nil, err
-		}
-		_, _, hashed := manifest.SplitHash(res.GetName())
-		objects[i] = manifest.Object{Unstructured: content, Generated: hashed, Source: manifest.Position{File: filepath.Join(r.dir, "kustomization.yaml")}}
+func newBuild(opts Options) *build {
+	// Without a working directory, files keep their full names.
+	workDir, _ := os.Getwd()
+	if resolved, err := filepath.EvalSymlinks(workDir); err == nil {
+		workDir = resolved
 	}
-	return objects, nil
+	dependencies := provider.NewDepProvider()
+	return &build{
+		opts:      opts,
+		workDir:   workDir,
+		configs:   fieldspecs.NewMerger(),
+		factory:   resmap.NewFactory(dependencies.GetResourceFactory()),
+		validator: dependencies.GetFieldValidator(),
+	}
+}
+
+func (b *build) run(dir string, result *Result) error {
+	root, err := b.openRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.close()
+	all := b.newAccumulation()
+	result.Trace = all.trace
+	top, err := b.readLayer(root, all, place(root.name(".")))
+	if err != nil {
+		return err
+	}
+	if err := top.accumulate(); err != nil {
+		return err
+	}
+	result.objects, err = top.finish()
+	return err
 }

@@ -146,3 +146,15 @@ func ItemKey(a, b *Node) string {
 	}
 	return ""
 }
+
+// RepeatedFields returns the fields of a map whose key an earlier field has.
+func (n *Node) RepeatedFields() []*Node {
+	var repeated []*Node
+	finder := NewFieldFinder(n)
+	for _, field := range n.Fields() {
+		if finder.Find(field.Key, 0) != field {
+			repeated = append(repeated, field)
+		}
+	}
+	return repeated
+}

@@ -33,6 +33,7 @@ const (
 	JSONPatch
 	Replacements
 	Env
+	Data
 )
 
 // File is a file that was read, or a patch that stands inline in one.
@@ -145,7 +146,9 @@ type Candidate struct {
 
 // Pair is a key that a generator was given.
 type Pair struct {
-	Key   string
+	Key string
+	// At is the line that gives the key.
+	At    manifest.Position
 	Value *Node
 	// FromEnv is true for a line of an envs file.
 	FromEnv bool

@@ -1,0 +1,115 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// describeTarget spells a target as its author did.
+func describeTarget(t trace.Target) string {
+	var parts []string
+	for _, part := range [][2]string{
+		{"group", t.Group}, {"version", t.Version}, {"kind", t.Kind}, {"namespace", t.Namespace}, {"name", t.Name},
+		{"labelSelector", t.LabelSelector}, {"annotationSelector", t.AnnotationSelector},
+	} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+": "+part[1])
+		}
+	}
+	return "{" + strings.Join(parts, ", ") + "}"
+}
+
+// nearestObject says which object a target came closest to and why it missed, or returns "" if none is close.
+func nearestObject(miss trace.Miss) string {
+	const tooFar = 6
+	judge, best, least := newJudge(miss.Target), "", tooFar
+	for _, candidate := range miss.Among {
+		if reasons, distance := judge.differences(candidate); distance < least && distance > 0 {
+			best, least = fmt.Sprintf("; the nearest is %s, but %s", candidate.Root.Ref(), strings.Join(reasons, ", and ")), distance
+		}
+	}
+	return best
+}
+
+// judge holds objects against a target.
+type judge struct {
+	trace.Target
+
+	group, version, kind, namespace, name func(string) bool
+}
+
+func newJudge(t trace.Target) judge {
+	return judge{t, matcher(t.Group), matcher(t.Version), matcher(t.Kind), matcher(t.Namespace), matcher(t.Name)}
+}
+
+func matcher(pattern string) func(string) bool {
+	whole, err := regexp.Compile("^(?:" + pattern + ")$")
+	return func(text string) bool {
+		return pattern == "" || text == pattern || err == nil && whole.MatchString(text)
+	}
+}
+
+// differences returns why the target misses an object, and by how far.
+func (j judge) differences(candidate trace.Candidate) (reasons []string, distance int) {
+	add := func(weight int, reason string) { reasons, distance = append(reasons, reason), distance+weight }
+	gvk, ref := candidate.Root.GVK(), candidate.Root.Ref()
+	if !j.kind(gvk.Kind) {
+		add(4, "its kind is "+gvk.Kind)
+	} else if !j.group(gvk.Group) || !j.version(gvk.Version) {
+		add(1, "its apiVersion is "+gvk.GroupVersion().String())
+	}
+	if !slices.ContainsFunc(candidate.Names, j.name) {
+		add(j.nameDifference(candidate))
+	}
+	if namespace := cmp.Or(ref.Namespace, "default"); !j.namespace(namespace) && ref.Namespace != "" {
+		add(1, "it is in the namespace "+namespace)
+	} else if !j.namespace(ref.Namespace) && !j.namespace(namespace) {
+		add(1, "it has no namespace at this point")
+	}
+	metadata := candidate.Root.Get("metadata")
+	switch {
+	case selects(j.LabelSelector, metadata.Get("labels")):
+	case selects(j.LabelSelector, candidate.Root.Get("spec", "template", "metadata", "labels")):
+		add(1, "only its Pods have those labels")
+	default:
+		add(2, "its labels are "+brief(cmp.Or(metadata.Get("labels"), &trace.Node{Kind: trace.Map})))
+	}
+	if !selects(j.AnnotationSelector, metadata.Get("annotations")) {
+		add(2, "its annotations do not match")
+	}
+	return reasons, distance
+}
+
+func (j judge) nameDifference(candidate trace.Candidate) (weight int, reason string) {
+	name := candidate.Root.Ref().Name
+	names := candidate.Object.Names()
+	if i := slices.IndexFunc(names, j.name); i > slices.Index(names, name) {
+		return 1, "it gets the name " + names[i] + " only later"
+	} else if i >= 0 {
+		return 1, "a patch sees only its first and its current name"
+	}
+	if _, near := manifest.Nearest(j.Name, candidate.Names); near || strings.Contains(j.Name, name) || strings.Contains(name, j.Name) {
+		return 2, "its name differs"
+	}
+	return 5, "its name differs"
+}
+
+func selects(selector string, pairs *trace.Node) bool {
+	if selector == "" {
+		return true
+	}
+	set := labels.Set{}
+	for _, pair := range pairs.Fields() {
+		set[pair.Key] = pair.Text()
+	}
+	parsed, err := labels.Parse(selector)
+	return err == nil && parsed.Matches(set)
+}

@@ -1,0 +1,20 @@
+package lint
+
+import "github.com/kubectl-kz/kubectl-kz/pkg/record"
+
+// patchNoMatch finds patches that select no object. A Component serves many trees, so there it only warns.
+func patchNoMatch(c *checker) {
+	for _, step := range c.Steps {
+		if !step.Directive.IsPatch() {
+			continue
+		}
+		severity := record.Error
+		if step.Layer.Component {
+			severity = record.Warning
+		}
+		for _, miss := range step.Misses {
+			c.reportAs(severity, miss.At, "aim it at an object as it is when the patch runs, or remove the patch",
+				"the patch selects no object: nothing matches %s%s", describeTarget(miss.Target), nearestObject(miss))
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package lint
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// reference is a value that names another object.
+type reference struct {
+	from *trace.Object
+	name *trace.Node
+	// key is the key that says that this is a reference, such as secretRef or configMapName.
+	key string
+	// kind and namespace are the fields beside the name, if it has them.
+	kind, namespace *trace.Node
+}
+
+// referenceAt takes a text for a reference under the key that it stands under, or, if that is 'name', the one above.
+// It returns false in the maps whose keys the user makes up.
+func referenceAt(object *trace.Object, node *trace.Node, above trace.Trail) (reference, bool) {
+	if slices.ContainsFunc(above, func(parent *trace.Node) bool {
+		return slices.Contains([]string{"labels", "annotations", "matchLabels", "nodeSelector", "selector", "data", "stringData"}, parent.Key) && parent.Is(trace.Map)
+	}) {
+		return reference{}, false
+	}
+	ref := reference{from: object, name: node, key: above.KeyOf(node)}
+	parent := above.Up(1)
+	if node.Key == "name" && len(above) > 1 {
+		ref.key, ref.kind, ref.namespace = above[:len(above)-1].KeyOf(parent), parent.Get("kind"), parent.Get("namespace")
+	} else if stem, ok := strings.CutSuffix(node.Key, "Name"); ok {
+		ref.namespace = parent.Get(stem + "Namespace")
+	}
+	return ref, len(above) != 2 || parent.Key != "metadata"
+}
+
+// wantedNamespace returns where the reference looks, or "" if that is left to the cluster.
+func (r reference) wantedNamespace() string {
+	return cmp.Or(r.namespace.Text(), r.from.Root.Ref().Namespace)
+}
+
+// reaches reports whether the reference looks where an object is, or names a namespace that it was in.
+func (r reference) reaches(object *trace.Object) bool {
+	return mayBeSame(object.Root.Ref().Namespace, r.wantedNamespace()) ||
+		r.namespace.Text() != "" && slices.Contains(object.Namespaces(), r.namespace.Text())
+}
+
+// configKind returns ConfigMap or Secret if the reference is to one, else "".
+func (r reference) configKind() string {
+	if kind := r.kind.Text(); kind == manifest.ConfigMap.Kind || kind == manifest.Secret.Kind {
+		return kind
+	} else if kind != "" {
+		return ""
+	}
+	stem := strings.TrimSuffix(strings.ToLower(r.key), "s")
+	stem = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(stem, "name"), "keyref"), "ref")
+	switch {
+	case strings.HasSuffix(stem, "configmap"):
+		return manifest.ConfigMap.Kind
+	// A key such as clientSecret holds a value, not a name.
+	case strings.HasSuffix(stem, "secret") && (r.name.Key != r.key || stem != strings.ToLower(r.key) || strings.HasPrefix(stem, "existing")),
+		r.key == "certificateRefs", r.key == "credentialName":
+		return manifest.Secret.Kind
+	}
+	return ""
+}
+
+// directory finds shipped objects by name.
+type directory struct {
+	current, former map[string][]*trace.Object
+}
+
+// newDirectory files under its former names each object for which renamed is true.
+func newDirectory(objects []*trace.Object, renamed func(*trace.Object) bool) directory {
+	d := directory{current: map[string][]*trace.Object{}, former: map[string][]*trace.Object{}}
+	for _, object := range objects {
+		name := object.Root.Ref().Name
+		if d.current[name] = append(d.current[name], object); renamed(object) {
+			for _, name := range object.Names() {
+				d.former[name] = append(d.former[name], object)
+			}
+		}
+	}
+	return d
+}
+
+// resolves reports whether a shipped object of a kind has the name, where a reference looks for it.
+func (d directory) resolves(kind, namespace, name string) bool {
+	return slices.ContainsFunc(d.current[name], func(object *trace.Object) bool {
+		ref := object.Root.Ref()
+		return ref.Kind == kind && mayBeSame(ref.Namespace, namespace)
+	})
+}
+
+// mayBeSame reports whether two namespaces can be one in the cluster, where "" becomes that of the context.
+func mayBeSame(a, b string) bool { return a == b || a == "" || b == "" }

@@ -1,0 +1,148 @@
+package render
+
+import (
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/fieldspecs"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/parallel"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// objectsPerGoroutine is how many objects make a step worth sharing out.
+const objectsPerGoroutine = 8
+
+// accumulation is what a layer has gathered so far. A base has its own; a component works on its parent's.
+type accumulation struct {
+	objects *set
+	config  *fieldspecs.Config
+	vars    []variable
+	trace   *trace.Trace
+}
+
+func (b *build) newAccumulation() *accumulation {
+	return &accumulation{objects: newSet(), config: b.configs.Empty, trace: &trace.Trace{}}
+}
+
+func (a *accumulation) keepTrace(of *accumulation) {
+	a.trace.Files = append(a.trace.Files, of.trace.Files...)
+	a.trace.Steps = append(a.trace.Steps, of.trace.Steps...)
+}
+
+// declare adds an object that a step has read or made.
+func (a *accumulation) declare(step *trace.Step, res *resource.Resource, root *trace.Node) error {
+	o := &object{res: res, identities: identify(res), facts: &trace.Object{Source: root.At}}
+	record(&trace.Change{Step: step, Object: o.facts, After: root})
+	return a.add(o, step.At)
+}
+
+func (a *accumulation) add(o *object, at manifest.Position) error {
+	if holder := a.objects.add(o); holder != nil {
+		return failure(at, "list it once; to change an object that a base declares, use a patch",
+			"%s is declared twice, at %s and at %s", describe(o.id), holder.facts.Source, o.facts.Source)
+	}
+	return nil
+}
+
+func (a *accumulation) checkUnique(at manifest.Position) error {
+	if same := a.objects.firstRepeat(); same != nil {
+		return failure(at, "give them different names or namespaces", "objects end up with one identity: %s", describeAll(same))
+	}
+	return nil
+}
+
+func record(change *trace.Change) {
+	change.Step.Changes = append(change.Step.Changes, change)
+	change.Object.History = append(change.Object.History, change)
+	if change.After != nil {
+		change.Object.Root = change.After
+	}
+}
+
+// operation is what a step does to each of some objects.
+type operation struct {
+	step *trace.Step
+	edit yamldoc.Edit
+	// patch is the text of the patch, if the step is one.
+	patch *trace.Node
+	// run changes one object, and must touch no other. It is nil for objects that have been changed already.
+	run func(*object) error
+}
+
+// apply runs an operation on objects side by side, and records what it changed.
+func (a *accumulation) apply(op operation, objects []*object) error {
+	if op.edit.At.File == "" {
+		op.edit.At = op.step.At
+	}
+	roots, ids := make([]*trace.Node, len(objects)), make([]identities, len(objects))
+	err := parallel.Each(len(objects), objectsPerGoroutine, func(i int) error {
+		o := objects[i]
+		err := parallel.Guard(func() error {
+			if op.run != nil {
+				if err := op.run(o); err != nil {
+					return err
+				}
+			}
+			if !o.res.IsNilOrEmpty() {
+				roots[i], ids[i] = op.edit.Apply(o.facts.Root, o.res.YNode()), identify(o.res)
+			}
+			return nil
+		})
+		if err != nil {
+			return explain(err, op.step.At, string(op.step.Directive)+" cannot change "+describeAll(objects[i:i+1]), "correct the entry or the object")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for i, o := range objects {
+		if roots[i] != o.facts.Root || op.patch != nil {
+			record(&trace.Change{Step: op.step, Object: o.facts, Before: o.facts.Root, After: roots[i], Patch: op.patch})
+		}
+		if roots[i] == nil {
+			a.objects.remove(o)
+		} else {
+			a.objects.rename(o, ids[i])
+		}
+	}
+	return nil
+}
+
+// alone adapts a transformer that treats each object on its own.
+func alone(transformer resmap.Transformer) func(*object) error {
+	return func(o *object) error {
+		single := resmap.New()
+		if err := single.Append(o.res); err != nil {
+			return err
+		}
+		return transformer.Transform(single)
+	}
+}
+
+// miss notes that a target selected nothing. names returns those of an object's that the target sees.
+func (a *accumulation) miss(at manifest.Position, target *types.Selector, names func(*object) []string) trace.Miss {
+	miss := trace.Miss{At: at, Target: trace.Target{
+		Group: target.Group, Version: target.Version, Kind: target.Kind, Namespace: target.Namespace, Name: target.Name,
+		LabelSelector: target.LabelSelector, AnnotationSelector: target.AnnotationSelector,
+	}}
+	for _, o := range a.objects.all() {
+		miss.Among = append(miss.Among, trace.Candidate{Object: o.facts, Root: o.facts.Root, Names: names(o)})
+	}
+	return miss
+}
+
+func firstAndCurrentName(o *object) []string { return []string{o.first().Name, o.id.Name} }
+
+func everyName(o *object) []string {
+	var names []string
+	for _, id := range o.all() {
+		names = append(names, id.Name)
+	}
+	return slices.Compact(names)
+}

@@ -1,0 +1,108 @@
+package render
+
+import (
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to the transformers.
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/parallel"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// finish does what kustomize does once, after the root layer, and returns the output.
+func (l *layer) finish() ([]rendered, error) {
+	final := func(directive trace.Directive, run func(*trace.Step) error) task {
+		step := &trace.Step{Directive: directive, At: place(l.k.file.Name)}
+		return task{step, func() error { return run(step) }}
+	}
+	err := l.runTasks(
+		final(trace.HashSuffix, l.addHashes),
+		final(trace.NameReference, l.updateReferences),
+		final(trace.Vars, l.resolveVars),
+		final(trace.Finish, l.dropLocal),
+		final(trace.Labels, l.addManagedBy),
+		final(trace.Finish, l.removeNotes),
+	)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := l.sorted()
+	if err != nil {
+		return nil, err
+	}
+	output := make([]rendered, len(objects))
+	l.trace.Output = make([]*trace.Object, len(objects))
+	return output, parallel.Each(len(objects), objectsPerGoroutine, func(i int) error {
+		o := objects[i]
+		printed, err := yamldoc.NewOutput(&o.res.RNode)
+		if err != nil {
+			return yamldoc.Unprintable(o.facts.Root)
+		}
+		output[i], l.trace.Output[i] = rendered{Output: printed, id: o.id, source: o.facts.Source, hashed: o.facts.Hashed}, o.facts
+		return nil
+	})
+}
+
+func (l *layer) addHashes(step *trace.Step) error {
+	generated := slices.DeleteFunc(slices.Clone(l.objects.all()), func(o *object) bool { return !o.res.NeedHashSuffix() })
+	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true}, run: func(o *object) error {
+		if o.id.Kind != manifest.ConfigMap.Kind && o.id.Kind != manifest.Secret.Kind {
+			// Such a hash covers the lines and columns of the library's own nodes.
+			return &unsupportedError{at: o.facts.Source, what: "a hash suffix on a " + o.id.Kind}
+		}
+		hash, err := o.res.Hash(l.factory.RF().Hasher())
+		if err != nil {
+			return yamldoc.Unprintable(o.facts.Root)
+		}
+		o.res.StorePreviousId()
+		o.facts.Hashed = true
+		return o.res.SetName(o.id.Name + "-" + hash)
+	}}, generated)
+}
+
+func (l *layer) dropLocal(step *trace.Step) error {
+	for _, o := range l.objects.all() {
+		if o.id.Kind == "" || o.id.Name == "" {
+			if err := yamldoc.Validate(&o.res.RNode, o.facts.History[len(o.facts.History)-1].Step.At); err != nil {
+				return err
+			}
+		}
+		const key = konfig.IgnoredByKustomizeAnnotation
+		if value, set := o.res.GetAnnotations(key)[key]; set && value != "false" {
+			l.objects.remove(o)
+		}
+	}
+	return l.checkUnique(step.At)
+}
+
+func (l *layer) addManagedBy(step *trace.Step) error {
+	if !l.opts.ManagedByLabel && !slices.Contains(l.k.BuildMetadata, types.ManagedByLabelOption) {
+		return nil
+	}
+	step.At = l.k.field("buildMetadata").At
+	return l.everyObject(step, managedByLabel(), yamldoc.Edit{}).run()
+}
+
+func managedByLabel() *builtins.LabelTransformerPlugin {
+	return &builtins.LabelTransformerPlugin{
+		Labels:     map[string]string{konfig.ManagedbyLabelKey: "kustomize-" + KustomizeVersion},
+		FieldSpecs: []types.FieldSpec{{Path: "metadata/labels", CreateIfNotPresent: true}},
+	}
+}
+
+// removeNotes takes kustomize's own annotations out. On the way, every other annotation becomes text.
+func (l *layer) removeNotes(step *trace.Step) error {
+	notes := append([]string{"config.kubernetes.io/origin", "alpha.config.kubernetes.io/transformations"}, resource.BuildAnnotations...)
+	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true}, run: func(o *object) error {
+		annotations := o.res.GetAnnotations()
+		for _, note := range notes {
+			delete(annotations, note)
+		}
+		return o.res.SetAnnotations(annotations)
+	}}, l.objects.all())
+}

@@ -1,0 +1,182 @@
+package render
+
+import (
+	"cmp"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to the transformers.
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// pluginConfig is an object under 'generators' or 'transformers' that configures a built-in plugin.
+type pluginConfig struct {
+	kind string
+	data []byte
+	text *trace.Node
+}
+
+func (c pluginConfig) decode(into any) error {
+	if err := yaml.Unmarshal(c.data, into); err != nil {
+		return settingsError(err, c.text)
+	}
+	return nil
+}
+
+func (c pluginConfig) unsupported() error {
+	return &unsupportedError{at: c.text.At, what: "the plugin " + c.kind}
+}
+
+func (l *layer) transformerEntries() ([]task, error) {
+	return l.pluginTasks(trace.Transformers, l.k.Transformers, l.transformerPlugin)
+}
+
+// pluginTasks reads the entries of 'generators' or 'transformers'. Those that are inline come before the files and layers.
+func (l *layer) pluginTasks(directive trace.Directive, entries []string, prepare func(pluginConfig) ([]task, error)) ([]task, error) {
+	if len(entries) == 0 {
+		return nil, nil
+	}
+	configs := l.newAccumulation()
+	err := l.gatherPlugins(string(directive), entries, configs)
+	if l.keepTrace(configs); err != nil {
+		return nil, err
+	}
+	return collect(configs.objects.all(), func(_ int, o *object) ([]task, error) {
+		config := pluginConfig{kind: o.id.Kind, text: o.facts.Root}
+		if o.id.Group != "" || o.id.Version != konfig.BuiltinPluginApiVersion {
+			if !l.opts.Plugins {
+				return nil, failure(config.text.At, "pass --enable-alpha-plugins if you trust it", "%s is not a built-in plugin", o.id.Kind)
+			}
+			return nil, config.unsupported()
+		}
+		if config.data, err = o.res.AsYAML(); err != nil {
+			return nil, yamldoc.Unprintable(config.text)
+		}
+		return prepare(config)
+	})
+}
+
+func (l *layer) gatherPlugins(field string, entries []string, into *accumulation) error {
+	var references []reference
+	for i, value := range entries {
+		entry := l.k.entry(i, field)
+		file := &trace.File{Name: entry.At.File, Remote: l.k.file.Remote}
+		objects, err := l.parser.Objects(yamldoc.InlineText(value, 0, entry), file)
+		if err != nil && !strings.Contains(value, "\n") {
+			references = append(references, reference{path: value, at: entry.At})
+			continue
+		}
+		into.trace.Files = append(into.trace.Files, file)
+		if err := cmp.Or(err, l.declareAll(objects, into, entry.At)); err != nil {
+			return err
+		}
+	}
+	return l.gather(references, into)
+}
+
+func (l *layer) generatorPlugin(config pluginConfig) ([]task, error) {
+	var plugin struct {
+		types.SecretArgs
+
+		Metadata types.ObjectMeta `json:"metadata"`
+	}
+	if config.kind != "ConfigMapGenerator" && config.kind != "SecretGenerator" {
+		return nil, config.unsupported()
+	}
+	if err := config.decode(&plugin); err != nil {
+		return nil, err
+	}
+	args := plugin.SecretArgs
+	args.Name, args.Namespace = cmp.Or(args.Name, plugin.Metadata.Name), cmp.Or(args.Namespace, plugin.Metadata.Namespace)
+	if config.kind == "SecretGenerator" {
+		return []task{l.secretTask(args, config.text)}, nil
+	}
+	return []task{l.configMapTask(types.ConfigMapArgs{GeneratorArgs: args.GeneratorArgs}, config.text)}, nil
+}
+
+// transformerPlugin prepares a built-in transformer as the field of a kustomization that does the same.
+func (l *layer) transformerPlugin(config pluginConfig) ([]task, error) {
+	switch config.kind {
+	case "PatchTransformer":
+		return decoded(config, func(patch *types.Patch) ([]task, error) { return l.patchTask(*patch, config.text) })
+	case "PatchJson6902Transformer":
+		return decoded(config, func(p *builtins.PatchJson6902TransformerPlugin) ([]task, error) {
+			return l.json6902Task(types.Patch{Target: p.Target, Path: p.Path, Patch: p.JsonOp}, config.text, setting(config.text, "jsonOp"))
+		})
+	case "PatchStrategicMergeTransformer":
+		return decoded(config, func(p *builtins.PatchStrategicMergeTransformerPlugin) ([]task, error) {
+			return l.strategicMergePlugin(p, config)
+		})
+	case "ReplacementTransformer":
+		return decoded(config, func(p *builtins.ReplacementTransformerPlugin) ([]task, error) {
+			return l.replacementTasks(p.ReplacementList, setting(config.text, "replacements"))
+		})
+	case "ImageTagTransformer":
+		return decoded(config, func(p *builtins.ImageTagTransformerPlugin) ([]task, error) {
+			return []task{l.imageTask(p.ImageTag, &imageReach{specs: p.FieldSpecs}, config.text)}, nil
+		})
+	case "ReplicaCountTransformer":
+		return decoded(config, func(p *builtins.ReplicaCountTransformerPlugin) ([]task, error) {
+			return []task{l.replicasTask(p, config.text)}, nil
+		})
+	case "NamespaceTransformer":
+		plugin := &builtins.NamespaceTransformerPlugin{}
+		return []task{l.namespaceTask(plugin, config.text)}, l.configurePlugin(plugin, config)
+	}
+	return l.simplePlugin(config)
+}
+
+func decoded[T any](config pluginConfig, prepare func(*T) ([]task, error)) ([]task, error) {
+	settings := new(T)
+	if err := config.decode(settings); err != nil {
+		return nil, err
+	}
+	return prepare(settings)
+}
+
+func (l *layer) strategicMergePlugin(plugin *builtins.PatchStrategicMergeTransformerPlugin, config pluginConfig) ([]task, error) {
+	list := &trace.Node{Kind: trace.List, At: config.text.At}
+	for i := range plugin.Paths {
+		list.Children = append(list.Children, item(config.text, "paths", i))
+	}
+	if plugin.Patches != "" {
+		plugin.Paths, list.Children = append(plugin.Paths, types.PatchStrategicMerge(plugin.Patches)), append(list.Children, setting(config.text, "patches"))
+	}
+	if len(plugin.Paths) == 0 {
+		return nil, failure(config.text.At, "give it paths or patches", "this transformer has no patch")
+	}
+	return l.strategicMergeTasks(plugin.Paths, list)
+}
+
+// simplePlugin prepares a transformer that treats each object on its own.
+func (l *layer) simplePlugin(config pluginConfig) ([]task, error) {
+	type part struct {
+		directive trace.Directive
+		plugin    resmap.TransformerPlugin
+	}
+	prefix, suffix := part{trace.NamePrefix, builtins.NewPrefixTransformerPlugin()}, part{trace.NameSuffix, builtins.NewSuffixTransformerPlugin()}
+	parts, known := map[string][]part{
+		"AnnotationsTransformer":  {{trace.CommonAnnotations, builtins.NewAnnotationsTransformerPlugin()}},
+		"LabelTransformer":        {{trace.Labels, builtins.NewLabelTransformerPlugin()}},
+		"PrefixTransformer":       {prefix},
+		"SuffixTransformer":       {suffix},
+		"PrefixSuffixTransformer": {prefix, suffix},
+		"ValueAddTransformer":     {{trace.Transformers, builtins.NewValueAddTransformerPlugin()}},
+	}[config.kind]
+	if !known {
+		return nil, config.unsupported()
+	}
+	return collect(parts, func(_ int, p part) ([]task, error) {
+		return []task{l.everyObject(l.newStep(p.directive, config.text), p.plugin, yamldoc.Edit{})}, l.configurePlugin(p.plugin, config)
+	})
+}
+
+func (l *layer) configurePlugin(plugin resmap.Configurable, config pluginConfig) error {
+	helpers := resmap.NewPluginHelpers(l.files, l.validator, l.factory, types.DisabledPluginConfig())
+	return explain(plugin.Config(helpers, config.data), config.text.At, config.kind, "")
+}

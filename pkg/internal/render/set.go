@@ -1,0 +1,197 @@
+package render
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// object is an object under way, with the identities that the library would work out anew at every look.
+type object struct {
+	res   *resource.Resource
+	facts *trace.Object
+	identities
+
+	// order grows along its set's list.
+	order   int
+	deleted bool
+}
+
+type identities struct {
+	id      resid.ResId
+	earlier []resid.ResId
+}
+
+func identify(res *resource.Resource) identities {
+	return identities{id: res.CurId(), earlier: res.PrevIds()}
+}
+
+// first returns the identity that an object was declared with.
+func (i identities) first() resid.ResId {
+	if len(i.earlier) > 0 {
+		return i.earlier[0]
+	}
+	return i.id
+}
+
+func (i identities) all() []resid.ResId { return append(slices.Clip(i.earlier), i.id) }
+
+func (i identities) ever(matches func(resid.ResId) bool) bool {
+	return matches(i.id) || slices.ContainsFunc(i.earlier, matches)
+}
+
+// identity is what no two objects may share.
+type identity struct{ group, version, kind, namespace, name string }
+
+func identityOf(id resid.ResId) identity {
+	return identity{id.Group, id.Version, id.Kind, id.EffectiveNamespace(), id.Name}
+}
+
+// set is an ordered list of objects, indexed by identity and by every name that they have had.
+type set struct {
+	list    []*object
+	byName  map[string][]*object
+	holders map[identity]int
+	// repeats counts the objects whose identity another has too. Only some steps object to that.
+	repeats int
+	deleted int
+	added   int
+}
+
+func newSet() *set { return &set{byName: map[string][]*object{}, holders: map[identity]int{}} }
+
+func (s *set) all() []*object {
+	if s.deleted > 0 {
+		s.list, s.deleted = slices.DeleteFunc(slices.Clone(s.list), isDeleted), 0
+	}
+	return s.list
+}
+
+func isDeleted(o *object) bool { return o.deleted }
+
+// add appends an object, and returns the one that has its identity already, if any.
+func (s *set) add(o *object) (holder *object) {
+	if s.holders[identityOf(o.id)] > 0 {
+		return s.holding(o.id)[0]
+	}
+	o.order, s.added = s.added, s.added+1
+	s.list = append(s.list, o)
+	s.count(o.id, 1)
+	s.index(o, nil)
+	return nil
+}
+
+func (s *set) count(id resid.ResId, change int) {
+	key := identityOf(id)
+	was := s.holders[key]
+	s.repeats += max(was+change-1, 0) - max(was-1, 0)
+	if s.holders[key] = was + change; was+change == 0 {
+		delete(s.holders, key)
+	}
+}
+
+// index files an object under those of its names that it is not filed under yet.
+func (s *set) index(o *object, filed []resid.ResId) {
+	for _, id := range o.all() {
+		if !slices.ContainsFunc(filed, func(other resid.ResId) bool { return other.Name == id.Name }) {
+			s.byName[id.Name], filed = append(s.byName[id.Name], o), append(filed, id)
+		}
+	}
+}
+
+func (s *set) rename(o *object, to identities) {
+	from := o.identities
+	if o.identities = to; from.id != to.id {
+		s.count(from.id, -1)
+		s.count(to.id, 1)
+		s.index(o, from.all())
+	}
+}
+
+func (s *set) remove(o *object) {
+	o.deleted, s.deleted = true, s.deleted+1
+	s.count(o.id, -1)
+}
+
+// named returns the objects that have or had a name and match, in order.
+func (s *set) named(name string, matches func(*object) bool) []*object {
+	var found []*object
+	for _, o := range s.byName[name] {
+		if !o.deleted && matches(o) {
+			found = append(found, o)
+		}
+	}
+	return inOrder(found)
+}
+
+func inOrder(objects []*object) []*object {
+	slices.SortFunc(objects, func(a, b *object) int { return cmp.Compare(a.order, b.order) })
+	return slices.Compact(objects)
+}
+
+func (s *set) holding(id resid.ResId) []*object {
+	return s.named(id.Name, func(o *object) bool { return id.Equals(o.id) })
+}
+
+// everHolding returns the objects that have or had an identity.
+func (s *set) everHolding(id resid.ResId) []*object {
+	return s.named(id.Name, func(o *object) bool { return o.ever(id.Equals) })
+}
+
+// firstRepeat returns objects that share an identity, or nil.
+func (s *set) firstRepeat() []*object {
+	if s.repeats > 0 {
+		for _, o := range s.all() {
+			if s.holders[identityOf(o.id)] > 1 {
+				return s.holding(o.id)
+			}
+		}
+	}
+	return nil
+}
+
+// mayMatch returns at least the objects that have or had a name that a regular expression matches whole.
+func (s *set) mayMatch(pattern string) []*object {
+	if pattern == "" || regexp.QuoteMeta(pattern) != pattern {
+		return s.all()
+	}
+	return s.named(pattern, func(*object) bool { return true })
+}
+
+// selected returns the objects that a patch's target selects. It sees the first and the current name.
+func (s *set) selected(target *types.Selector) ([]*object, error) {
+	patterns, err := types.NewSelectorRegex(target)
+	if err != nil {
+		return nil, err
+	}
+	var found []*object
+	for _, o := range s.mayMatch(target.Name) {
+		first := o.first()
+		if !patterns.MatchGvk(o.id.Gvk) || !patterns.MatchName(first.Name) && !patterns.MatchName(o.id.Name) ||
+			!patterns.MatchNamespace(first.EffectiveNamespace()) && !patterns.MatchNamespace(o.id.EffectiveNamespace()) {
+			continue
+		}
+		if matches, err := o.matchesMetadata(target); err != nil {
+			return nil, err
+		} else if matches {
+			found = append(found, o)
+		}
+	}
+	return found, nil
+}
+
+func (o *object) matchesMetadata(target *types.Selector) (matches bool, err error) {
+	if matches = true; target.LabelSelector != "" {
+		matches, err = o.res.MatchesLabelSelector(target.LabelSelector)
+	}
+	if matches && target.AnnotationSelector != "" {
+		matches, err = o.res.MatchesAnnotationSelector(target.AnnotationSelector)
+	}
+	return matches, err
+}

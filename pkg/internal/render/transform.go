@@ -1,0 +1,137 @@
+package render
+
+import (
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to the transformers.
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/fieldspecs"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// transform prepares all of the layer's transformers, and then runs them in kustomize's order.
+func (l *layer) transform() error {
+	var tasks []task
+	for _, prepare := range []func() ([]task, error){
+		l.strategicMergeEntries, l.patchEntries, l.renamingEntries, l.labelEntries, l.annotationEntries,
+		l.json6902Entries, l.replicaEntries, l.imageEntries, l.replacementEntries, l.transformerEntries,
+	} {
+		more, err := prepare()
+		if err != nil {
+			return err
+		}
+		tasks = append(tasks, more...)
+	}
+	return l.runTasks(tasks...)
+}
+
+// everyObject returns a task that puts each object through a transformer.
+func (l *layer) everyObject(step *trace.Step, transformer resmap.Transformer, edit yamldoc.Edit) task {
+	return task{step, func() error {
+		return l.apply(operation{step: step, edit: edit, run: alone(transformer)}, l.objects.all())
+	}}
+}
+
+func (l *layer) renamingEntries() ([]task, error) {
+	var tasks []task
+	if l.k.Namespace != "" {
+		plugin := &builtins.NamespaceTransformerPlugin{ObjectMeta: types.ObjectMeta{Namespace: l.k.Namespace}, FieldSpecs: l.config.Namespace}
+		tasks = append(tasks, l.namespaceTask(plugin, l.k.field("namespace")))
+	}
+	if l.k.NamePrefix != "" {
+		plugin := &builtins.PrefixTransformerPlugin{Prefix: l.k.NamePrefix, FieldSpecs: l.config.NamePrefix}
+		tasks = append(tasks, l.everyObject(l.newStep(trace.NamePrefix, l.k.field("namePrefix")), plugin, yamldoc.Edit{}))
+	}
+	if l.k.NameSuffix != "" {
+		plugin := &builtins.SuffixTransformerPlugin{Suffix: l.k.NameSuffix, FieldSpecs: l.config.NameSuffix}
+		tasks = append(tasks, l.everyObject(l.newStep(trace.NameSuffix, l.k.field("nameSuffix")), plugin, yamldoc.Edit{}))
+	}
+	return tasks, nil
+}
+
+func (l *layer) namespaceTask(plugin *builtins.NamespaceTransformerPlugin, entry *trace.Node) task {
+	move := l.everyObject(l.newStep(trace.Namespace, entry), plugin, yamldoc.Edit{})
+	return task{move.step, func() error {
+		if err := move.run(); err != nil || plugin.Namespace == "" {
+			return err
+		}
+		return l.checkUnique(entry.At)
+	}}
+}
+
+func (l *layer) labelEntries() ([]task, error) {
+	tasks, err := collect(l.k.Labels, func(i int, label types.Label) ([]task, error) {
+		entry := l.k.entry(i, "labels")
+		specs, err := labelSpecs(label, l.config)
+		if err != nil {
+			return nil, explain(err, entry.At, "", "make its fields agree with kustomize's defaults")
+		}
+		step := l.newStep(trace.Labels, entry)
+		step.Selectors = label.IncludeSelectors
+		plugin := &builtins.LabelTransformerPlugin{Labels: label.Pairs, FieldSpecs: specs}
+		return []task{l.everyObject(step, plugin, pairsEdit(entry.Setting("pairs")))}, nil
+	})
+	if len(l.k.CommonLabels) > 0 {
+		entry := l.k.field("commonLabels")
+		step := l.newStep(trace.CommonLabels, entry)
+		step.Selectors = true
+		plugin := &builtins.LabelTransformerPlugin{Labels: l.k.CommonLabels, FieldSpecs: l.config.CommonLabels}
+		tasks = append(tasks, l.everyObject(step, plugin, pairsEdit(entry)))
+	}
+	return tasks, err
+}
+
+func labelSpecs(label types.Label, config *fieldspecs.Config) (types.FsSlice, error) {
+	own := types.FsSlice{{Path: "metadata/labels", CreateIfNotPresent: true}}
+	switch {
+	case label.IncludeSelectors:
+		own = config.CommonLabels
+	case label.IncludeTemplates:
+		own = slices.Concat(config.TemplateLabels, own)
+	}
+	return fieldspecs.MergeSpecs(label.FieldSpecs, slices.Concat(config.Labels, own))
+}
+
+// pairsEdit places each label or annotation at its own line.
+func pairsEdit(pairs *trace.Node) yamldoc.Edit {
+	return yamldoc.Edit{Source: func(path []string, written *trace.Node) *trace.Node {
+		if written.IsCollection() {
+			return nil
+		}
+		return pairs.Get(path[len(path)-1])
+	}}
+}
+
+func (l *layer) annotationEntries() ([]task, error) {
+	if len(l.k.CommonAnnotations) == 0 {
+		return nil, nil
+	}
+	entry := l.k.field("commonAnnotations")
+	plugin := &builtins.AnnotationsTransformerPlugin{Annotations: l.k.CommonAnnotations, FieldSpecs: l.config.CommonAnnotations}
+	return []task{l.everyObject(l.newStep(trace.CommonAnnotations, entry), plugin, pairsEdit(entry))}, nil
+}
+
+func (l *layer) replicaEntries() ([]task, error) {
+	return collect(l.k.Replicas, func(i int, replica types.Replica) ([]task, error) {
+		plugin := &builtins.ReplicaCountTransformerPlugin{Replica: replica, FieldSpecs: l.config.Replicas}
+		return []task{l.replicasTask(plugin, l.k.entry(i, "replicas"))}, nil
+	})
+}
+
+func (l *layer) replicasTask(plugin *builtins.ReplicaCountTransformerPlugin, entry *trace.Node) task {
+	step, name := l.newStep(trace.Replicas, entry), plugin.Replica.Name
+	scalable := func(id resid.ResId) bool {
+		return id.Name == name && slices.ContainsFunc(plugin.FieldSpecs, func(spec types.FieldSpec) bool { return id.IsSelected(&spec.Gvk) })
+	}
+	return task{step, func() error {
+		objects := l.objects.named(name, func(o *object) bool { return o.ever(scalable) })
+		if len(objects) == 0 {
+			return failure(step.At, "check the name; a custom kind needs a field spec under configurations", "no workload that kustomize can scale is named %q", name)
+		}
+		return l.apply(operation{step: step, run: alone(plugin)}, objects)
+	}}
+}

@@ -1,0 +1,82 @@
+package render
+
+import (
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/filters/refvar"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// variable is an entry of 'vars', bound to its object. Its value is read once all layers are done.
+type variable struct {
+	types.Var
+
+	at     manifest.Position
+	object *object
+}
+
+func (l *layer) bindVars() error {
+	var bound []variable
+	for i, v := range l.k.Vars {
+		v.Defaulting()
+		id := resid.NewResIdWithNamespace(v.ObjRef.GVK(), v.ObjRef.Name, v.ObjRef.Namespace)
+		matches := id.GvknEquals
+		if id.Namespace != "" {
+			matches = id.Equals
+		}
+		bound = append(bound, variable{Var: v, at: l.k.entry(i, "vars").At})
+		switch objects := l.objects.named(id.Name, func(o *object) bool { return o.ever(matches) }); len(objects) {
+		case 0:
+		case 1:
+			bound[i].object = objects[0]
+		default:
+			return failure(bound[i].at, "name its namespace", "the var %s could mean any of %s", v.Name, describeAll(objects))
+		}
+	}
+	return l.addVars(bound)
+}
+
+func (a *accumulation) addVars(vars []variable) error {
+	for _, v := range vars {
+		if i := slices.IndexFunc(a.vars, func(other variable) bool { return other.Name == v.Name }); i >= 0 {
+			return failure(v.at, "give each var its own name, or use replacements", "the var %s is declared already at %s", v.Name, a.vars[i].at)
+		}
+		a.vars = append(a.vars, v)
+	}
+	return nil
+}
+
+func (l *layer) resolveVars(step *trace.Step) error {
+	if len(l.vars) == 0 {
+		return nil
+	}
+	step.At = l.vars[0].at
+	values, secret := map[string]any{}, false
+	for _, v := range l.vars {
+		if v.object == nil || v.object.deleted {
+			return failure(v.at, "check the apiVersion, kind and name under objref", "the var %s refers to no object", v.Name)
+		}
+		value, err := v.object.res.GetFieldValue(v.FieldRef.FieldPath)
+		if err != nil {
+			return failure(v.at, "check the fieldPath", "%s has no %s for the var %s", describe(v.object.id), v.FieldRef.FieldPath, v.Name)
+		}
+		values[v.Name], secret = value, secret || followFieldPath(v.object.facts.Root, v.FieldRef.FieldPath).Secret
+	}
+	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true, Secret: secret}, run: func(o *object) error {
+		replace := refvar.MakePrimitiveReplacer(map[string]int{}, values)
+		for _, spec := range l.config.VarReference {
+			if !o.id.IsSelected(&spec.Gvk) {
+				continue
+			}
+			if err := o.res.ApplyFilter(refvar.Filter{MappingFunc: replace, FieldSpec: spec}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}, l.objects.all())
+}

@@ -1,0 +1,199 @@
+package yamldoc
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// Edit says where the values came from that a step wrote.
+type Edit struct {
+	// At is the place of a value for which nothing better is known.
+	At manifest.Position
+	// Marks finds the values that were taken from a merge patch.
+	Marks Marks
+	// Source, if set, returns what the value at a path was made from, or nil.
+	// For a map or a list, written has no children yet.
+	Source func(path []string, written *trace.Node) *trace.Node
+	// InPlace is true when a changed value keeps its place.
+	InPlace bool
+	// Secret is true when the step copies from a Secret.
+	Secret bool
+}
+
+// Marks maps the marks on the nodes of a merge patch to their snapshots.
+type Marks map[int]*trace.Node
+
+// Mark gives each node of a merge patch a mark, which its copies keep. The mark is the node's column,
+// which nothing else reads, and is negative so that no parsed node has it.
+func (p *Parser) Mark(patch Object) Marks {
+	marks := Marks{}
+	var mark func(node *yaml.Node, snapshot *trace.Node)
+	mark = func(node *yaml.Node, snapshot *trace.Node) {
+		if snapshot == nil {
+			return
+		}
+		node.Column = -int(p.marks.Add(1))
+		marks[node.Column] = snapshot
+		fields := trace.NewFieldFinder(snapshot)
+		for i, child := range node.Content {
+			if node.Kind == yaml.SequenceNode {
+				mark(child, snapshot.Item(i))
+			} else if i%2 == 1 {
+				mark(child, fields.Find(node.Content[i-1].Value, i/2))
+			}
+		}
+	}
+	mark(patch.Node.YNode(), patch.Root)
+	return marks
+}
+
+// Apply returns the snapshot of an object after the edit. It shares with the one before all that stayed the same,
+// and is that very one if nothing changed.
+func (e Edit) Apply(before *trace.Node, object *yaml.Node) *trace.Node {
+	const usualDepth = 12
+	return (&editor{Edit: e, path: make([]string, 0, usualDepth)}).update(before, object, "", false)
+}
+
+type editor struct {
+	Edit
+
+	path []string
+}
+
+func (e *editor) update(old *trace.Node, node *yaml.Node, key string, secret bool) *trace.Node {
+	var source *trace.Node
+	if node.Column < 0 {
+		if source = e.Marks[node.Column]; source != nil {
+			old = nil
+		}
+	}
+	switch node.Kind {
+	case yaml.MappingNode:
+		return e.collection(old, source, trace.Map, key, e.fields(old, node, secret))
+	case yaml.SequenceNode:
+		return e.collection(old, source, trace.List, key, e.items(old, node, secret))
+	}
+	if kind, ok := evident(node); ok && old.Is(kind) && (old.Value == node.Value || kind == trace.Null) {
+		return old
+	}
+	return e.scalar(old, source, node, key, secret)
+}
+
+func (e *editor) scalar(old, source *trace.Node, node *yaml.Node, key string, secret bool) *trace.Node {
+	if old != nil && old.Typed == node.Value && node.ShortTag() != yaml.NodeTagString && old.Typed != "" {
+		return old
+	}
+	written := &trace.Node{Key: key, At: e.At, Secret: secret || e.Secret || old != nil && old.Secret}
+	if setScalar(written, node, false); old.Is(written.Kind) && old.Value == written.Value {
+		return old
+	}
+	if e.InPlace {
+		source = old
+	}
+	if source = e.sourceOf(written, source); source != nil {
+		written.At, written.Secret = source.At, written.Secret || source.Secret
+		if source.Value == written.Value {
+			written.TextLine, written.Typed = source.TextLine, source.Typed
+		}
+	}
+	return written
+}
+
+func (e *editor) collection(old, source *trace.Node, kind trace.Kind, key string, children []*trace.Node) *trace.Node {
+	at := e.At
+	if old.Is(kind) {
+		if slices.Equal(old.Children, children) {
+			return old
+		}
+		at = old.At
+	} else if source = e.sourceOf(&trace.Node{Kind: kind}, source); source != nil {
+		at = source.At
+	}
+	return &trace.Node{Kind: kind, Key: key, At: at, Children: children}
+}
+
+func (e *editor) sourceOf(written, marked *trace.Node) *trace.Node {
+	if marked != nil || e.Source == nil {
+		return marked
+	}
+	return e.Source(e.path, written)
+}
+
+func (e *editor) child(old *trace.Node, node *yaml.Node, key, step string, secret bool) *trace.Node {
+	e.path = append(e.path, step)
+	child := e.update(old, node, key, secret)
+	e.path = e.path[:len(e.path)-1]
+	return child
+}
+
+func (e *editor) fields(old *trace.Node, node *yaml.Node, secret bool) []*trace.Node {
+	fields, finder, inSecret := sharedList{old: old.Fields()}, trace.NewFieldFinder(old), isSecret(node)
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		key, value := node.Content[i].Value, node.Content[i+1]
+		if !isBookkeeping(key, value) {
+			fields.add(e.child(finder.Find(key, fields.count), value, key, key, secret || holdsSecret(key, inSecret)))
+		}
+	}
+	return fields.nodes()
+}
+
+func (e *editor) items(old *trace.Node, node *yaml.Node, secret bool) []*trace.Node {
+	list := sharedList{old: old.Items()}
+	for i, item := range node.Content {
+		list.add(e.child(old.Item(i), item, "", strconv.Itoa(i), secret))
+	}
+	items := list.nodes()
+	if list.own == nil || len(list.old) == 0 {
+		return items
+	}
+	// Items may have moved, so each is compared again with the one that it was.
+	for i, origin := range trace.PairItems(list.old, items) {
+		if origin != i && (origin >= 0 || i < len(list.old)) {
+			items[i] = e.child(old.Item(origin), node.Content[i], "", strconv.Itoa(i), secret)
+		}
+	}
+	return items
+}
+
+// isBookkeeping reports whether a field is one of the annotations in which kustomize keeps its own notes,
+// or a map of nothing else.
+func isBookkeeping(key string, value *yaml.Node) bool {
+	if key != yaml.AnnotationsField || value.Kind != yaml.MappingNode || len(value.Content) == 0 {
+		return strings.HasPrefix(key, konfig.ConfigAnnoDomain+"/")
+	}
+	for i := 0; i < len(value.Content); i += 2 {
+		if !strings.HasPrefix(value.Content[i].Value, konfig.ConfigAnnoDomain+"/") {
+			return false
+		}
+	}
+	return true
+}
+
+// sharedList collects nodes, and allocates only once they differ from the old ones.
+type sharedList struct {
+	old, own []*trace.Node
+	count    int
+}
+
+func (l *sharedList) add(node *trace.Node) {
+	if l.own == nil && (l.count >= len(l.old) || l.old[l.count] != node) {
+		l.own = append(make([]*trace.Node, 0, len(l.old)+1), l.old[:l.count]...)
+	}
+	if l.count++; l.own != nil {
+		l.own = append(l.own, node)
+	}
+}
+
+func (l *sharedList) nodes() []*trace.Node {
+	if l.own != nil {
+		return l.own
+	}
+	return l.old[:l.count]
+}

@@ -1,0 +1,118 @@
+package yamldoc
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
+
+// reader takes the first snapshot of a document whose aliases have been checked.
+type reader struct {
+	text      Text
+	oldTyping bool
+	// spare is allocated in blocks, as a large file has very many nodes.
+	spare []trace.Node
+	block int
+}
+
+func (r *reader) document(document *yaml.Node) *trace.Node {
+	return r.read(document.Content[0], "", document.Content[0].Line, false)
+}
+
+func (r *reader) newNode() *trace.Node {
+	const least, most = 8, 512
+	if len(r.spare) == 0 {
+		r.block = min(max(r.block*2, least), most)
+		r.spare = make([]trace.Node, r.block)
+	}
+	node := &r.spare[0]
+	r.spare = r.spare[1:]
+	return node
+}
+
+func (r *reader) read(node *yaml.Node, key string, line int, secret bool) *trace.Node {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	snapshot := r.newNode()
+	snapshot.Key, snapshot.At, snapshot.Secret = key, r.text.position(line), secret
+	switch node.Kind {
+	case yaml.MappingNode:
+		snapshot.Kind, snapshot.Children = trace.Map, r.fields(node, secret)
+	case yaml.SequenceNode:
+		snapshot.Kind, snapshot.Children = trace.List, make([]*trace.Node, len(node.Content))
+		for i, item := range node.Content {
+			snapshot.Children[i] = r.read(item, "", item.Line, secret)
+		}
+	default:
+		setScalar(snapshot, node, r.oldTyping)
+		if node.Style&yaml.LiteralStyle != 0 && !r.text.Unaligned {
+			snapshot.TextLine = int32(r.text.position(node.Line + 1).Line) //nolint:gosec // The size of a file is limited.
+		}
+	}
+	return snapshot
+}
+
+func (r *reader) fields(node *yaml.Node, secret bool) []*trace.Node {
+	fields := make([]*trace.Node, 0, len(node.Content)/2)
+	var merged []*trace.Node
+	inSecret := isSecret(node)
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		key := node.Content[i]
+		field := r.read(node.Content[i+1], keyOf(key), key.Line, secret || holdsSecret(key.Value, inSecret))
+		if key.Tag != yaml.MergeTag {
+			fields = append(fields, field)
+			continue
+		}
+		merged = append(merged, field.Fields()...)
+		for _, item := range field.Items() {
+			merged = append(merged, item.Fields()...)
+		}
+	}
+	for _, field := range merged {
+		if !slices.ContainsFunc(fields, func(own *trace.Node) bool { return own.Key == field.Key }) {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+func keyOf(key *yaml.Node) string {
+	if key.Kind == yaml.AliasNode {
+		return key.Alias.Value
+	}
+	return key.Value
+}
+
+func setScalar(snapshot *trace.Node, node *yaml.Node, oldTyping bool) {
+	snapshot.Kind, snapshot.Value = resolve(node, oldTyping)
+	snapshot.Plain = node.Style == 0
+	if snapshot.Plain && snapshot.Kind != trace.Null && snapshot.Value != node.Value {
+		snapshot.Typed = node.Value
+	}
+}
+
+// isSecret reports whether a map is a Secret, at whatever depth: lists and templates hold some too.
+func isSecret(node *yaml.Node) bool {
+	var kind, metadata bool
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		kind = kind || node.Content[i].Value == "kind" && keyOf(node.Content[i+1]) == "Secret"
+		metadata = metadata || node.Content[i].Value == "metadata"
+	}
+	return kind && metadata
+}
+
+// holdsSecret reports whether a field may hold a Secret's values. In a Secret, a misspelt field may too.
+func holdsSecret(key string, inSecret bool) bool {
+	switch key {
+	case "apiVersion", "kind", "metadata", "type", "immutable":
+		return false
+	case corev1.LastAppliedConfigAnnotation:
+		return true
+	}
+	return inSecret || strings.EqualFold(key, "literals")
+}
