@@ -81,6 +81,9 @@ checks the config inside every Pod, cleans up and leaves one evidence record.`,
 	root.PersistentFlags().IntVarP(&a.verbosity, "v", "v", 0, "Log level, as for kubectl. No level logs a request's or a reply's body")
 
 	root.AddCommand(
+		a.buildCommand(),
+		a.checkCommand(),
+		a.explainCommand(),
 		a.diffCommand(),
 		a.shipCommand(),
 		a.verifyCommand(),

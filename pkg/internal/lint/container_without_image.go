@@ -40,8 +40,11 @@ func (c *checker) reportIfPatchAdded(object *trace.Object, list []string, name s
 		for _, other := range before.Items() {
 			others = append(others, other.Name())
 		}
-		first := slices.MinFunc(added.Fields(), func(a, b *trace.Node) int { return a.At.Line - b.At.Line })
-		c.report(first.At, "use the name of a container that it has, narrow the patch's target, or give an image",
+		at := added.At
+		if change.Step.Patch.Role == trace.JSONPatch {
+			at = slices.MinFunc(added.Fields(), func(a, b *trace.Node) int { return a.At.Line - b.At.Line }).At
+		}
+		c.report(at, "use the name of a container that it has, narrow the patch's target, or give an image",
 			"the patch adds a container %s with no image to %s, which had %s", name, object.Root.Ref(), cmp.Or(some(others), "none"))
 		return
 	}

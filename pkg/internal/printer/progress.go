@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -81,18 +80,7 @@ func (p *Progress) Rollouts(rollouts []record.Rollout) {
 }
 
 // Findings reports what the render found.
-func (p *Progress) Findings(findings []record.Finding) {
-	for _, finding := range findings {
-		severity := word(finding.Severity)
-		if finding.Allowed != "" {
-			severity = yellow.of("allowed")
-		}
-		p.log.Linef("%s: %s: %s [%s]", manifest.Position{File: finding.File, Line: finding.Line}, severity, finding.Message, finding.Rule)
-		if finding.Fix != "" && finding.Allowed == "" {
-			p.log.Linef("    fix: %s", finding.Fix)
-		}
-	}
-}
+func (p *Progress) Findings(findings []record.Finding) { p.log.Findings(findings) }
 
 // Note reports a warning, or something that was not checked.
 func (p *Progress) Note(note record.Note) {

@@ -99,3 +99,6 @@ func describeAll(objects []*object) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// DisplayName returns a directory or a URL as it may be shown.
+func DisplayName(dir string) string { return withoutCredentials(dir) }

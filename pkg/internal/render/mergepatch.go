@@ -24,8 +24,8 @@ func (l *layer) parseMergePatches(text yamldoc.Text, file *trace.File, options *
 	for i, document := range documents {
 		res := &resource.Resource{RNode: *document.Node}
 		edit := yamldoc.Edit{At: document.Root.At, Marks: l.parser.Mark(document)}
-		// The library rebuilds labels and annotations, which then have no marks.
-		edit.Source = func(path []string, _ *trace.Node) *trace.Node { return document.Root.Get(path...) }
+		// The library rebuilds labels, annotations and merged lists, which then have no marks. It puts the patch's items first.
+		edit.Source = func(path []string, _ *trace.Node) *trace.Node { return document.Root.Follow(path...) }
 		if options != nil && options.AllowNameChange {
 			res.AllowNameChange()
 		}

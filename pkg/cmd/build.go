@@ -1,0 +1,81 @@
+package cmd
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
+)
+
+func (a *app) buildCommand() *cobra.Command {
+	var (
+		options render.Options
+		output  string
+		strict  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "build [DIR]",
+		Short: "Render an overlay as kustomize does, and say what its directives did not do",
+		Long: `Build prints the same bytes as 'kustomize build' ` + render.KustomizeVersion + `, takes the same flags, and succeeds when that does.
+DIR is a directory or the URL of a Git repository, and the working directory by default. Findings go to stderr.
+This is the only command that prints Secret values.`,
+		Example: `  kubectl kz build overlays/prod
+
+  # Print nothing and exit 3 if there is any finding
+  kubectl kz build overlays/prod --strict
+
+  # One file for each object, in a directory that exists
+  kubectl kz build overlays/prod -o rendered/`,
+		Args:              arguments(0, 1),
+		ValidArgsFunction: completeDirectories,
+		RunE: func(_ *cobra.Command, args []string) error {
+			built, err := change.Build(append(args, ".")[0], options, strict, a.secrets)
+			a.log.Findings(built.Findings)
+			if built.NotChecked != "" {
+				a.log.Warning(built.NotChecked)
+			}
+			if err != nil {
+				return err
+			}
+			return a.writeBuild(built.Result, output)
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "Write to this file, or to one file for each object if it is a directory")
+	cmd.Flags().BoolVar(&strict, "strict", false, "Fail on any finding that kz.yaml does not allow")
+	addBuildFlags(cmd.Flags(), &options)
+	return cmd
+}
+
+// writeBuild goes past the printer: the bytes are the result, Secrets and all.
+func (a *app) writeBuild(result *render.Result, output string) error {
+	if info, err := os.Stat(output); err == nil && info.IsDir() {
+		files, err := result.Files()
+		for i := 0; err == nil && i < len(files); i++ {
+			err = writeRendered(filepath.Join(output, files[i].Name), files[i].Data)
+		}
+		return err
+	}
+	data, err := result.YAML()
+	if err != nil {
+		return err
+	}
+	if output != "" {
+		return writeRendered(output, data)
+	}
+	if _, err := a.streams.Out.Write(data); err != nil {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	return nil
+}
+
+func writeRendered(path string, data []byte) error {
+	const asKustomizeDoes = 0o666
+	if err := os.WriteFile(path, data, asKustomizeDoes); err != nil {
+		return fmt.Errorf("cannot write the result: %w; check the path after -o", err)
+	}
+	return nil
+}

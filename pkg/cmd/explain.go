@@ -1,0 +1,50 @@
+package cmd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/explain"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	var (
+		options render.Options
+		format  string
+	)
+	cmd := &cobra.Command{
+		Use:   "explain DIR KIND/NAME [FIELD]",
+		Short: "Show each file, line and directive that set a field, in order",
+		Long: `Explain follows an object through the layers of an overlay, with no cluster. NAME is its final name or any earlier one.
+FIELD is a path, or a JSON pointer; without it, all fields are shown. Secret values are masked.`,
+		Example: `  kubectl kz explain overlays/prod Deployment/web spec.replicas
+
+  # An item of a list goes by its name or its index
+  kubectl kz explain overlays/prod deploy/web 'spec.template.spec.containers[app].env'`,
+		Args:              arguments(2, 3),
+		ValidArgsFunction: completeDirectories,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			query := explain.Query{Namespace: *a.kubeFlags.Namespace, Field: append(args, "")[2]}
+			if query.Kind, query.Name, _ = strings.Cut(args[1], "/"); query.Kind == "" || query.Name == "" {
+				return usageError(cmd, fmt.Errorf("%q is not of the form KIND/NAME", args[1]))
+			}
+			explanation, err := change.Explain(args[0], options, query, a.secrets)
+			if err != nil {
+				return err
+			}
+			if format == "json" {
+				a.out.JSON(explanation)
+			} else {
+				a.out.Explanation(explanation)
+			}
+			return nil
+		},
+	}
+	addOutputFlag(cmd, &format, "json")
+	addBuildFlags(cmd.Flags(), &options)
+	return cmd
+}
