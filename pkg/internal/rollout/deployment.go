@@ -45,7 +45,10 @@ func judgeDeployment(v *view, deployment *appsv1.Deployment) verdict {
 	if set != nil {
 		// A new Pod that becomes available lets an old one go, and with it its share of the quota.
 		makesRoom := len(active) > len(current) && (len(troubles) > 0 || set.Status.AvailableReplicas < set.Status.Replicas)
-		troubles = slices.Concat(troubles, v.replicaFailure(set.Status.Conditions, makesRoom), v.rejected(set))
+		if len(current) < int(desired(set.Spec.Replicas)) {
+			troubles = append(troubles, v.replicaFailure(set.Status.Conditions, makesRoom)...)
+		}
+		troubles = append(troubles, v.rejected(set)...)
 	}
 	troubles = append(troubles, v.missedDeadline(deployment, current)...)
 	return waiting("%d/%d updated, %d available", status.UpdatedReplicas, want, status.AvailableReplicas).because(troubles...)

@@ -66,7 +66,7 @@ func TestDeployment(t *testing.T) {
 
 func TestRefusedPods(t *testing.T) {
 	refused := func(revision, message string) metav1.Object {
-		return replicaSet(revision, `status: {conditions: [{type: ReplicaFailure, status: "True", reason: FailedCreate,
+		return replicaSet(revision, `spec: {replicas: 2}, status: {conditions: [{type: ReplicaFailure, status: "True", reason: FailedCreate,
 			lastTransitionTime: "2030-01-01T11:59:00Z", message: '`+message+`'}]}`)
 	}
 	full := refused("new", `pods "x" is forbidden: exceeded quota: cap, requested: pods=1, used: pods=1, limited: pods=1`)
@@ -77,6 +77,9 @@ func TestRefusedPods(t *testing.T) {
 		{"quota full", scene{applied: stuck, seen: see(full, oldSet, oldPod(isReady))}, fails, "ResourceQuota/cap has no room"},
 		{"an old Pod is making room", scene{applied: stuck, seen: see(full, oldPod(isDraining))}, waits, "cap"},
 		{"a new Pod will let an old one go", scene{applied: stuck, seen: see(full, oldSet, oldPod(isReady), newPod())}, waits, "cap"},
+		{"an old Pod has just gone", scene{applied: stuck, seen: see(full, deployment(`status: {replicas: 0}`))}, failsLater, "cap"},
+		{"a neighbour's Pod has just gone", scene{applied: stuck, seen: see(full), others: neighbours{drained: true}}, failsLater, "cap"},
+		{"its Pods have been admitted since", scene{applied: stuck, seen: see(full, newPod(), pod("shop-new-b", "new", "new"))}, waits, ""},
 		{"a neighbour's surge will end", scene{applied: stuck, seen: see(full), others: neighbours{starting: true}}, waits, "cap"},
 		{"a neighbour is making room", scene{applied: stuck, seen: see(full), others: neighbours{draining: true}}, waits, "cap"},
 		{"admission", scene{applied: stuck, seen: see(refused("new", insecure))}, fails, "PodSecurity"},

@@ -89,7 +89,7 @@ func (r reporter) eventLines(each *entry, log eventLog) []string {
 	for _, event := range log.about(about) {
 		message := strings.TrimSpace(event.Message)
 		if event.Type != corev1.EventTypeWarning || seen[event.Reason] || len(lines) == maxEvents ||
-			strings.HasPrefix(message, "Error: ") || strings.Contains(each.detail, message) {
+			repeats(message, each.detail) {
 			continue
 		}
 		seen[event.Reason] = true
@@ -100,6 +100,12 @@ func (r reporter) eventLines(each *entry, log eventLog) []string {
 	}
 	slices.Reverse(lines)
 	return lines
+}
+
+// repeats reports whether an event says no more than a status does, whatever each puts in front.
+func repeats(event, status string) bool {
+	_, cause, found := strings.Cut(status, ": ")
+	return strings.HasPrefix(event, "Error: ") || strings.Contains(status, event) || found && cause != "" && strings.HasSuffix(event, cause)
 }
 
 // quotesContainer reports whether an event can hold what a probe, a hook or the runtime printed.

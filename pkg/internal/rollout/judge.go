@@ -35,6 +35,8 @@ type view struct {
 type neighbours struct {
 	// starting ones may yet provide what a Pod lacks; draining Pods will give back their quota.
 	starting, draining bool
+	// drained means that some Pod of the release, the subject's included, has been deleted during the wait.
+	drained bool
 	// startingUntil is when the last of them came up, or now.
 	startingUntil time.Time
 }

@@ -57,9 +57,8 @@ func (v *view) refusal(message string, at time.Time, makesRoom bool) trouble {
 	case quota != nil:
 		found.cause, found.summary = causeQuota, "ResourceQuota/"+quota[1]+" has no room for its Pods"
 		found.next = "raise the quota or ask for less; if only the surge does not fit, allow maxUnavailable: 1"
-		draining := slices.ContainsFunc(v.ownPods(), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
-		if !makesRoom && !draining && !v.others.starting && !v.others.draining {
-			found.patience = briefly
+		if !makesRoom {
+			found.patience = v.patienceForQuota()
 		}
 	case account != nil:
 		found.absent = manifest.NewRef(manifest.ServiceAccount, v.ref.Namespace, account[1])
@@ -72,6 +71,17 @@ func (v *view) refusal(message string, at time.Time, makesRoom bool) trouble {
 		found.patience = briefly
 	}
 	return found
+}
+
+func (v *view) patienceForQuota() time.Duration {
+	draining := slices.ContainsFunc(v.ownPods(), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+	switch {
+	case draining || v.others.draining || v.others.starting:
+		return forever
+	case v.others.drained || count(v.live, "status", "replicas") < count(v.applied, "status", "replicas"):
+		return awhile // A quota goes on counting a Pod for some time after it has gone.
+	}
+	return briefly
 }
 
 // admissionChanged reports whether the release has changed what Pods are admitted since a moment.

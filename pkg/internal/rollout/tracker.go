@@ -144,6 +144,7 @@ func (t *tracker) showProgress() {
 // tally sums up the verdicts, so that no step has to visit every subject.
 type tally struct {
 	unfinished, starting, draining int
+	drained                        bool
 	// lastStarted is when a subject last came up.
 	lastStarted time.Time
 }
@@ -151,6 +152,7 @@ type tally struct {
 func (t *tally) replace(old, next verdict, now time.Time) {
 	t.add(old, -1)
 	t.add(next, +1)
+	t.drained = t.drained || next.draining > 0
 	if old.starting() && next.state == record.RolloutDone {
 		t.lastStarted = now
 	}
@@ -169,7 +171,7 @@ func (t *tally) add(v verdict, sign int) {
 func (t *tally) without(own verdict, now time.Time) neighbours {
 	rest := *t
 	rest.add(own, -1)
-	others := neighbours{starting: rest.starting > 0, draining: rest.draining > 0, startingUntil: rest.lastStarted}
+	others := neighbours{starting: rest.starting > 0, draining: rest.draining > 0, drained: rest.drained, startingUntil: rest.lastStarted}
 	if others.starting {
 		others.startingUntil = now
 	}

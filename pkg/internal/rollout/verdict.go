@@ -19,7 +19,7 @@ const (
 	atOnce time.Duration = 0
 	// briefly lets the other feeds catch up, and a workload's other Pods fail alike.
 	briefly = time.Second
-	// awhile is for what an operator may be about to mend.
+	// awhile is for what an operator or controller may be about to mend.
 	awhile = 15 * time.Second
 	// forever leaves it to the timeout.
 	forever time.Duration = math.MaxInt64
