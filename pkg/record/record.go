@@ -59,6 +59,10 @@ type Release struct {
 	Revision  int    `json:"revision"`
 	// RolledBackTo is the revision that a rollback shipped again.
 	RolledBackTo int `json:"rolledBackTo,omitempty"`
+	// Only is config or image for a rollback that took back no more than that.
+	Only string `json:"only,omitempty"`
+	// UndoneBy is the ID of the record in which ship --rollback-on-failure took this revision back.
+	UndoneBy string `json:"undoneBy,omitempty"`
 	// Plan is the ID of the record that ship --plan was held to.
 	Plan string `json:"plan,omitempty"`
 }

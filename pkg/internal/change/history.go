@@ -13,7 +13,50 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
+
+// History returns the records that the cluster has of a release, oldest first. Without a target it returns all those
+// in the namespace.
+func History(ctx context.Context, env Env, target Target) ([]*record.Record, error) {
+	run, err := env.begin("history", true, RecordOptions{})
+	if err != nil {
+		return nil, err
+	}
+	run.dial(ctx)
+	r := &release{run: run}
+	if target.Dir != "" || target.Name != "" {
+		_, err = r.locate(ctx, target)
+	} else if err = r.connect(); err == nil {
+		r.home = store.Release{Cluster: r.cluster, Namespace: r.cluster.Namespace}
+	}
+	if err != nil {
+		return nil, err
+	}
+	records, err := r.history(ctx)
+	if err == nil && len(records) == 0 {
+		r.warnf("", "namespace %s has no records%s; check --name, --namespace and --context",
+			r.home.Namespace, strings.TrimSuffix(" of release "+r.home.Name, " of release "))
+	}
+	return records, err
+}
+
+// history warns of each record that cannot be read, and returns the others.
+func (r *release) history(ctx context.Context) ([]*record.Record, error) {
+	stored, err := r.home.History(ctx)
+	if errors.As(err, new(*store.UnreadableError)) {
+		for line := range strings.Lines(err.Error()) {
+			r.warnf(record.StageRender, "%s", strings.TrimSpace(line))
+		}
+	} else if err != nil {
+		return nil, readFailure(r.cluster, err)
+	}
+	records := make([]*record.Record, len(stored))
+	for i := range stored {
+		records[i] = stored[i].Record
+	}
+	return records, nil
+}
 
 // FindRecord reads the record that a path or an ID names. It connects only for an ID that this machine lacks.
 func FindRecord(ctx context.Context, idOrFile string, connect func() (*kube.Cluster, error)) (*store.Stored, error) {

@@ -18,7 +18,8 @@ type ShipOptions struct {
 	DryRun bool
 	NoGC   bool
 	// Plan is the record of a dry-run, to which this run is held.
-	Plan string
+	Plan              string
+	RollbackOnFailure bool
 }
 
 // CheckOptions say how to check what runs.
@@ -57,7 +58,11 @@ func Ship(ctx context.Context, env Env, options ShipOptions) (*Report, error) {
 	if err != nil {
 		return s.finish(ctx, err)
 	}
-	return s.deliver(ctx)
+	report, err := s.deliver(ctx)
+	if err != nil && options.RollbackOnFailure {
+		return s.rollBackFailure(ctx, err)
+	}
+	return report, err
 }
 
 func (e Env) beginShipment(ctx context.Context, command string, options ShipOptions) (*shipment, error) {

@@ -74,7 +74,7 @@ func cardTitle(rec *record.Record) string {
 		title += fmt.Sprintf(", revision %d", rec.Release.Revision)
 	}
 	if rec.Release.RolledBackTo > 0 {
-		title += fmt.Sprintf(" (back to %d)", rec.Release.RolledBackTo)
+		title += " (" + strings.TrimSpace(fmt.Sprintf("%s back to %d", rec.Release.Only, rec.Release.RolledBackTo)) + ")"
 	}
 	return title
 }
@@ -121,6 +121,9 @@ func runSummary(rec *record.Record) string {
 	}
 	if values := tallyOf(rec.Pods); values.total() > 0 {
 		sentences = append(sentences, fmt.Sprintf("Config values in %s: %s.", manifest.Count(len(rec.Pods), "Pod"), values.summary().text))
+	}
+	if rec.Release.UndoneBy != "" {
+		sentences = append(sentences, "Then rolled back, in record "+rec.Release.UndoneBy+".")
 	}
 	switch {
 	case rec.Outcome == record.Running:

@@ -21,7 +21,7 @@ func (p *Printer) History(records []*record.Record) {
 			revision = strconv.Itoa(rec.Release.Revision)
 		}
 		if rec.Release.RolledBackTo > 0 {
-			command += fmt.Sprintf(" to %d", rec.Release.RolledBackTo)
+			command = qualified(fmt.Sprintf("%s to %d", command, rec.Release.RolledBackTo), rec.Release.Only)
 		}
 		message, _, _ := strings.Cut(rec.Actor.Message, "\n")
 		rows = append(rows, []styled{

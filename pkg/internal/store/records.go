@@ -48,10 +48,14 @@ func (r Release) SaveRecord(ctx context.Context, rec *record.Record, signer *Sig
 // idKey stands for an ID in names and labels, whatever characters it has.
 func idKey(id string) string { return checksum([]byte(id))[:16] }
 
-// History returns the release's records, oldest first. If some cannot be read it returns the others too,
-// with their [UnreadableError]s joined.
+// History returns the release's records, or for the empty name all those in the namespace, oldest first.
+// If some cannot be read it returns the others too, with their [UnreadableError]s joined.
 func (r Release) History(ctx context.Context) ([]*Stored, error) {
-	heads, err := r.configMaps().heads(ctx, r.meta(kindRecord).Labels)
+	match := r.meta(kindRecord).Labels
+	if r.Name == "" {
+		delete(match, releaseLabel)
+	}
+	heads, err := r.configMaps().heads(ctx, match)
 	if err != nil {
 		return nil, fmt.Errorf("listing the records in namespace %s: %w", r.Namespace, err)
 	}
@@ -67,10 +71,11 @@ func (r Release) History(ctx context.Context) ([]*Stored, error) {
 			return nil, err
 		}
 	}
-	// The revision comes first, as the clocks of those who ship may differ.
-	slices.SortFunc(history, func(a, b *Stored) int {
-		return cmp.Or(cmp.Compare(a.Record.Release.Revision, b.Record.Release.Revision), a.Record.Started.Compare(b.Record.Started))
-	})
+	slices.SortFunc(history, func(a, b *Stored) int { return a.Record.Started.Compare(b.Record.Started) })
+	if r.Name != "" {
+		// The clocks of those who ship may differ.
+		slices.SortStableFunc(history, func(a, b *Stored) int { return cmp.Compare(a.Record.Release.Revision, b.Record.Release.Revision) })
+	}
 	return history, errors.Join(unreadable...)
 }
 
