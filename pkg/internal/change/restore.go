@@ -54,5 +54,7 @@ func (c *collection) restore(ctx context.Context, undone *record.Record) error {
 	if err != nil || c.options.DryRun || !pending() {
 		return err
 	}
-	return c.carryOut(ctx, func(ctx context.Context) ([]record.Cleanup, error) { return cleanup.Restore(ctx, c.cluster, gone, false) })
+	return c.carryOut(ctx, func(ctx context.Context) ([]record.Cleanup, error) {
+		return cleanup.Restore(ctx, c.cluster, gone, false)
+	})
 }
