@@ -160,7 +160,7 @@ func (s *subject) started() time.Time {
 func (s *subject) inferredStale(v value) finding {
 	old, recorded := s.previous[v.slot], s.recorded[v.slot]
 	f := s.stale(v, v.filled(nil, content{}), old.filled(nil, content{}), record.Inferred)
-	f.Reason += ", and this one started before the change"
+	f.Reason += ", and the container started before the change"
 	if recorded.Holds == old.mark() || recorded.Holds == "" && old.want != v.want {
 		return f
 	}

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -118,10 +119,13 @@ func securityLike(original *corev1.Container, status corev1.ContainerStatus) *co
 }
 
 func addDebugger(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, debugger corev1.EphemeralContainer) error {
-	patch, err := json.Marshal(map[string]any{
-		"metadata": map[string]any{"uid": pod.UID},
-		"spec":     map[string]any{"ephemeralContainers": []corev1.EphemeralContainer{debugger}},
-	})
+	before, after := &corev1.Pod{}, &corev1.Pod{}
+	before.Spec.EphemeralContainers = pod.Spec.EphemeralContainers
+	after.Spec.EphemeralContainers = append(slices.Clone(pod.Spec.EphemeralContainers), debugger)
+	after.UID = pod.UID // It keeps the patch from a successor of the same name.
+	from, _ := json.Marshal(before)
+	to, _ := json.Marshal(after)
+	patch, err := strategicpatch.CreateTwoWayMergePatch(from, to, pod)
 	if err != nil {
 		return err
 	}

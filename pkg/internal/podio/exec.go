@@ -81,7 +81,7 @@ func interpret(out output, err error) (output, error) {
 	switch {
 	case err == nil:
 		return out, nil
-	case apierrors.IsForbidden(err):
+	case isForbidden(err):
 		return output{}, ErrExecForbidden
 	case exited && exit.ExitStatus() == 1 && isCatSpeaking(out.stderr):
 		out.failed = true
@@ -90,6 +90,11 @@ func interpret(out output, err error) (output, error) {
 		return output{}, ErrNoCat
 	}
 	return output{}, fmt.Errorf("exec failed: %w", err)
+}
+
+// isForbidden goes by the text too, which is all that the library keeps of a refused upgrade.
+func isForbidden(err error) bool {
+	return apierrors.IsForbidden(err) || strings.Contains(err.Error(), "is forbidden: User")
 }
 
 func isCatSpeaking(stderr string) bool {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
@@ -41,8 +40,7 @@ func dial(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, port int3
 	}
 	tunnel, _, err := dialer.Dial(portforward.PortForwardProtocolV1Name)
 	if err != nil {
-		// The dialer keeps only the text of the server's answer.
-		if apierrors.IsForbidden(err) || strings.Contains(err.Error(), "is forbidden") {
+		if isForbidden(err) {
 			return nil, ErrForwardForbidden
 		}
 		return nil, fmt.Errorf("%w: %w", ErrNoTunnel, err)
