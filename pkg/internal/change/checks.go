@@ -82,6 +82,7 @@ func (c *checks) rollOut(ctx context.Context) (summary string, err error) {
 }
 
 func (c *checks) observe(ctx context.Context) error {
+	c.Observer.Rollouts(rollout.Observing(c.pods, c.overlay.Settings.Observe))
 	return rollout.Observe(ctx, c.cluster, c.targets(), c.pods, c.overlay.Settings.Observe)
 }
 

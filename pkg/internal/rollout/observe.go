@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 // How long the last look at the Pods may take, if the server is away just then.
@@ -34,6 +36,21 @@ func Observe(ctx context.Context, cluster *kube.Cluster, targets []Target, pods 
 	}
 	failed := &failure{outcome: fmt.Sprintf("did not stay up for %s", duration), culprits: []culprit{*blamed}, events: o.warnings(ctx, blamed)}
 	return newReporter(cluster, targets, nil).report(ctx, failed)
+}
+
+// Observing returns the progress to show while [Observe] runs.
+func Observing(pods []manifest.WorkloadPod, duration time.Duration) []record.Rollout {
+	var rollouts []record.Rollout
+	for _, pod := range pods {
+		rollouts = append(rollouts, record.Rollout{
+			Kind:      pod.Workload.Kind,
+			Namespace: pod.Workload.Namespace,
+			Name:      pod.Workload.Name,
+			State:     record.RolloutWaiting,
+			Message:   fmt.Sprintf("observing its Pods for %s", duration),
+		})
+	}
+	return slices.Compact(rollouts)
 }
 
 type observer struct {

@@ -95,6 +95,10 @@ func (w *world) file(next change) {
 }
 
 func (w *world) filePod(pod *corev1.Pod, gone bool) {
+	// A failed Job's Pod may be removed at once, and is all that says why it failed.
+	if owner := w.controllerOf(pod); owner != nil && owner.ref.GroupKind() == manifest.Job && pod.Status.Phase == corev1.PodFailed {
+		gone = false
+	}
 	for _, s := range w.selectedBy[pod.UID] {
 		delete(s.pods, pod.UID)
 		w.dirty[s] = true
