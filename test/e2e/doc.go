@@ -23,6 +23,10 @@
 //
 //	start NAME PROGRAM ARG...
 //		Run it in the background. It is killed when the scenario ends.
+//	converse NAME PROGRAM ARG...
+//		The same, with stdin and stderr on a terminal, so that things can change while it asks.
+//	answer NAME TEXT
+//		Type TEXT and Enter on that terminal.
 //	await NAME REGEXP
 //		Wait up to a minute for it to print a match, on either stream. Sets stdout and stderr.
 //	signal NAME INT|TERM|KILL|STOP|CONT

@@ -40,6 +40,8 @@ func TestScenarios(t *testing.T) {
 			"eventually": command("[-for DURATION] [-stdout REGEXP] [!] PROGRAM ARG...", 1, (*scenario).eventually),
 			"terminal":   command("CODES ANSWER PROGRAM ARG...", 3, (*scenario).terminal),
 			"start":      command("NAME PROGRAM ARG...", 2, (*scenario).start),
+			"converse":   command("NAME PROGRAM ARG...", 2, (*scenario).converse),
+			"answer":     command("NAME TEXT", 2, (*scenario).answer),
 			"await":      command("NAME REGEXP", 2, (*scenario).await),
 			"signal":     command("NAME SIGNAL", 2, (*scenario).signal),
 			"finish":     command("NAME CODES", 2, (*scenario).finish),

@@ -99,6 +99,25 @@ func (s *scenario) start(args []string) {
 	s.background[args[0]] = s.launch(args[1:], (*exec.Cmd).Start)
 }
 
+// converse starts a program that asks on a terminal. What it writes there counts as its stderr.
+func (s *scenario) converse(args []string) {
+	keyboard, terminal, err := pty.Open()
+	s.Check(err)
+	defer terminal.Close()
+	s.Defer(func() { _ = keyboard.Close() })
+	p := s.launch(args[1:], func(cmd *exec.Cmd) error {
+		cmd.Stdin, cmd.Stderr = terminal, terminal
+		return cmd.Start()
+	})
+	go func() { _, _ = io.Copy(&p.stderr, keyboard) }() // a terminal ends with an error, not with EOF
+	p.keyboard, s.background[args[0]] = keyboard, p
+}
+
+func (s *scenario) answer(args []string) {
+	_, err := io.WriteString(s.started(args[0]).keyboard, args[1]+"\n")
+	s.Check(err)
+}
+
 func (s *scenario) await(args []string) {
 	p, want := s.started(args[0]), s.compile(args[1])
 	deadline := time.Now().Add(patience)
@@ -156,6 +175,7 @@ func (s *scenario) setStreams(stdout, stderr string) {
 type process struct {
 	cmd            *exec.Cmd
 	stdout, stderr output
+	keyboard       io.Writer
 	done           chan struct{}
 }
 

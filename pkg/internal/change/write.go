@@ -3,7 +3,6 @@ package change
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -190,14 +189,8 @@ func (s *shipment) collectGarbage(ctx context.Context) error {
 }
 
 func tallyCleanup(entries []record.Cleanup) string {
-	deleted := 0
-	for _, entry := range entries {
-		if entry.Action == record.Deleted {
-			deleted++
-		}
-	}
 	if len(entries) == 0 {
 		return "no old ConfigMaps"
 	}
-	return fmt.Sprintf("%s deleted, %d kept", manifest.Count(deleted, "old ConfigMap"), len(entries)-deleted)
+	return "old ConfigMaps: " + cleanup.Tally(entries)
 }
