@@ -1,0 +1,129 @@
+package faults
+
+import (
+	"flag"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/test/harness"
+)
+
+var (
+	runAll = flag.Bool("all", false, "run every trial, not a sample")
+	seed   = flag.Uint64("seed", 1, "picks the sample of trials")
+)
+
+func TestMain(m *testing.M) { harness.Main(m, 8) }
+
+// story is a ship to disturb.
+type story struct {
+	name            string
+	before, overlay string // folders of testdata; before is empty for a first ship
+	exitCode        int    // without a fault
+}
+
+var upgrade = story{name: "upgrade", before: "old", overlay: "new"}
+
+func TestFaults(t *testing.T) {
+	h := harness.New(t)
+	for _, s := range []story{
+		upgrade,
+		{name: "first-ship", overlay: "new"},
+		// These two must fail, so a fault that hides their failure shows as a false success.
+		{name: "stale-pod", before: "old", overlay: "stale", exitCode: 7},
+		{name: "broken-rollout", before: "old", overlay: "broken", exitCode: 6},
+	} {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			steps, _ := runTrial(t, h, s, fault{passes: true}, step{})
+			var tried, missed atomic.Int32
+			t.Cleanup(func() {
+				// A few requests, such as a renewal of the lock, depend on timing.
+				t.Logf("%d requests, %d trials, of which %d never met their request", len(steps), tried.Load(), missed.Load())
+				if missed.Load() > 1+tried.Load()/3 {
+					t.Error("too many trials injected nothing")
+				}
+			})
+			for _, planned := range plan(s, steps) {
+				t.Run(planned.fault.name+"/"+planned.at.String(), func(t *testing.T) {
+					t.Parallel()
+					tried.Add(1)
+					if _, struck := runTrial(t, h, s, planned.fault, planned.at); !struck {
+						missed.Add(1)
+					}
+				})
+			}
+		})
+	}
+}
+
+type plannedTrial struct {
+	fault fault
+	at    step
+}
+
+// plan pairs each fault with every request that it suits, or with a sample of them. A fault that
+// passes is retried below the stages, so one story of success and the watches of the rest cover it.
+func plan(s story, steps []step) []plannedTrial {
+	steps = slices.SortedFunc(slices.Values(steps), func(a, b step) int { return strings.Compare(a.String(), b.String()) })
+	random := rand.New(rand.NewPCG(*seed, uint64(len(s.name))))
+	var trials []plannedTrial
+	for _, f := range allFaults() {
+		suited := slices.DeleteFunc(slices.Clone(steps), func(at step) bool {
+			return !f.suits(at) || f.passes && s != upgrade && !strings.HasPrefix(f.name, "watch-")
+		})
+		if !*runAll {
+			random.Shuffle(len(suited), func(i, j int) { suited[i], suited[j] = suited[j], suited[i] })
+			suited = suited[:min(len(suited), 1)]
+		}
+		for _, at := range suited {
+			trials = append(trials, plannedTrial{f, at})
+		}
+	}
+	return trials
+}
+
+func runTrial(t *testing.T, h *harness.Harness, s story, f fault, at step) (steps []step, struck bool) {
+	t.Helper()
+	trial := newTrial(t, h, s)
+	p := startProxy(t, h.API, f, at, trial.killShip)
+	trial.ship(p.flags...)
+	if f.passes && trial.exitCode != s.exitCode {
+		t.Errorf("exit code %d, want %d", trial.exitCode, s.exitCode)
+	}
+	trial.check()
+	return p.seen()
+}
+
+func TestAPIServerRestartsDuringRollout(t *testing.T) {
+	h := harness.NewOnOwnCluster(t)
+	trial := newTrial(t, h, story{name: "restart", before: "old", overlay: "slow"})
+	shipped := make(chan struct{})
+	go func() {
+		defer close(shipped)
+		trial.ship()
+	}()
+	for rollingOut := false; !rollingOut; {
+		select {
+		case <-shipped:
+			t.Fatalf("the ship ended before its rollout:\n%s", trial.output)
+		case <-time.After(100 * time.Millisecond):
+			pods, err := h.Client.CoreV1().Pods(trial.Namespace).List(t.Context(), metav1.ListOptions{})
+			rollingOut = err == nil && len(pods.Items) == 2
+		}
+	}
+	err := h.Own.RestartAPIServer(t.Context())
+	<-shipped
+	harness.Must(t, err)
+	// On a slow machine the outage outlasts the lock, and then kz is right to stop.
+	if trial.exitCode != 0 && !strings.Contains(trial.output, "lost the release's lock") {
+		t.Errorf("exit code %d, want 0", trial.exitCode)
+	}
+	trial.check()
+}

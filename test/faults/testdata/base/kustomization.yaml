@@ -1,0 +1,2 @@
+resources: [resources.yaml]
+configMapGenerator: [{name: settings, literals: [LEVEL=old]}]

@@ -1,0 +1,2 @@
+resources: [../new]
+images: [{name: busybox, newName: "kz.test/Not-An-Image"}]

@@ -1,0 +1,3 @@
+# The running Pod keeps the old flag.
+resources: [../base]
+configMapGenerator: [{name: flags, behavior: merge, literals: [FLAG=new]}]
