@@ -63,7 +63,7 @@ func (r *Record) validateOutcome() error {
 		return errors.New("it says failed, yet its exit code is 0")
 	case r.Outcome != Succeeded:
 		return nil
-	case r.ExitCode != 0:
+	case r.ExitCode != 0 && (r.Command != "diff" || r.ExitCode != 1): // For diff, 1 is an answer.
 		return fmt.Errorf("it says succeeded, yet its exit code is %d", r.ExitCode)
 	case r.FailedStage != "":
 		return fmt.Errorf("it says succeeded, yet names %q as the stage that failed", r.FailedStage)

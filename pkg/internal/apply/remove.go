@@ -33,7 +33,7 @@ func (w *Writer) Remove(ctx context.Context, entries []*changeset.Entry) error {
 // StartRemoval deletes an entry's object if it is still the release's to delete. It does not wait.
 func (w *Writer) StartRemoval(ctx context.Context, entry *changeset.Entry) error {
 	err := w.delete(ctx, entry, func(fresh *unstructured.Unstructured) error {
-		if reason := changeset.ReasonToKeep(fresh, w.Release); reason != "" {
+		if reason := entry.ReasonToKeep(fresh, w.Release); reason != "" {
 			return fmt.Errorf("%w: %s", errChangedSinceDiff, reason)
 		}
 		return nil

@@ -29,7 +29,7 @@ func inventory(before []manifest.Owned, p *plan.Plan, ahead bool) []manifest.Own
 		}
 	}
 	for _, entry := range p.Entries {
-		object := manifest.Owned{Ref: entry.Ref, Generated: entry.Generated, Rendered: true}
+		object := manifest.Owned{Ref: entry.Ref, Generated: entry.Generated, Bare: entry.Bare, Rendered: true}
 		switch {
 		case !entry.Pending():
 			object.UID = string(entry.Result.GetUID())

@@ -136,19 +136,34 @@ func ownsAny(state store.State, entries []*changeset.Entry) bool {
 func (r *release) newPlanner(ctx context.Context, options plan.Options) *plan.Planner {
 	return &plan.Planner{
 		Cluster: r.cluster, Catalog: r.catalog, Release: r.record.Release.Name, Options: options, Secrets: r.Secrets,
-		Tenant: func(namespace string) string { return r.tenantOf(ctx, namespace) },
+		Claimant: func(ref manifest.Ref) string { return r.claimantOf(ctx, ref) },
 	}
 }
 
-// tenantOf says which other release would go with a namespace, or returns "".
-func (r *release) tenantOf(ctx context.Context, namespace string) string {
-	states, err := store.States(ctx, r.cluster, namespace)
-	if err != nil {
-		return fmt.Sprintf("kz cannot tell whether other releases live in it: %v", err)
+// claimantOf looks through other releases' inventories, in all namespaces if the caller may.
+func (r *release) claimantOf(ctx context.Context, ref manifest.Ref) string {
+	states, err := store.AllStates(ctx, r.cluster)
+	if apierrors.IsForbidden(err) {
+		namespace := cmp.Or(ref.Namespace, r.home.Namespace)
+		if ref.GroupKind() == manifest.Namespace {
+			namespace = ref.Name
+		}
+		states = map[string]map[string]store.State{}
+		states[namespace], err = store.States(ctx, r.cluster, namespace)
 	}
-	for _, name := range slices.Sorted(maps.Keys(states)) {
-		if name != r.home.Name && len(states[name].Owned) > 0 {
-			return fmt.Sprintf("release %q lives in it", name)
+	if err != nil {
+		return fmt.Sprintf("kz cannot tell whether another release needs it: %v", err)
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(states)) {
+		for _, name := range slices.Sorted(maps.Keys(states[namespace])) {
+			owned := states[namespace][name].Owned
+			switch {
+			case name == r.home.Name && namespace == r.home.Namespace:
+			case slices.ContainsFunc(owned, func(object manifest.Owned) bool { return object.Ref == ref }):
+				return fmt.Sprintf("release %q declares it", name)
+			case ref.GroupKind() == manifest.Namespace && slices.ContainsFunc(owned, func(object manifest.Owned) bool { return object.Namespace == ref.Name }):
+				return fmt.Sprintf("release %q has objects in it", name)
+			}
 		}
 	}
 	return ""

@@ -84,6 +84,9 @@ func (s *shipment) deliver(ctx context.Context) (*Report, error) {
 	if err == nil && !s.options.DryRun {
 		err = inOrder(locked, s.confirm, s.claim, s.apply, s.awaitRollout, s.ensureConfig, s.probe, s.cleanUp)
 	}
+	if err != nil && !s.revision.begun && s.stageNamed(record.StageApply).Status != record.StatusPassed {
+		s.record.Release.Revision = 0 // The one in the cluster is not this run's manifest.
+	}
 	err = s.conclude(ctx, err)
 	s.close(locked)
 	return s.report(err)

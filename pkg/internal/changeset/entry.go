@@ -35,6 +35,8 @@ type Entry struct {
 	Write bool
 	// Handover, if set, is written over the object's managed fields before the apply.
 	Handover []metav1.ManagedFieldsEntry
+	// Bare is true if the release's apply leaves no trace in the managed fields. See [manifest.Owned].
+	Bare bool
 	// Autoscaled is true if an autoscaler decides the number of replicas.
 	Autoscaled bool
 	// Immutable names the fields that no update can change.

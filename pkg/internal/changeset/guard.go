@@ -12,13 +12,14 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// ReasonToKeep says why a release must not delete an object that it once shipped. It returns "" if it may.
-func ReasonToKeep(live *unstructured.Unstructured, release string) string {
+// ReasonToKeep says why a release must not delete this version of an object that it once shipped.
+// It returns "" if it may.
+func (e *Entry) ReasonToKeep(live *unstructured.Unstructured, release string) string {
 	releases := manifest.Releases(live)
 	if other := slices.IndexFunc(releases, func(name string) bool { return name != release }); other >= 0 {
 		return fmt.Sprintf("release %q declares it", releases[other])
 	}
-	if len(releases) == 0 {
+	if len(releases) == 0 && !e.Bare {
 		return "this release does not manage it"
 	}
 	if tools := ForeignTools(live, AppliedBy(live.GetManagedFields(), manifest.Manager(release))); len(tools) > 0 {

@@ -58,7 +58,16 @@ func (c *Cluster) Delete(ctx context.Context, resource Resource, object metav1.O
 		// The default for a Job would orphan its Pods.
 		options.PropagationPolicy = new(metav1.DeletePropagationBackground)
 	}
-	err := c.Dynamic.Resource(resource.GroupVersionResource).Namespace(object.GetNamespace()).Delete(ctx, object.GetName(), options)
+	options.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"}
+	body, err := json.Marshal(options)
+	if err != nil {
+		return err
+	}
+	request := c.raw.Delete().AbsPath(resource.path(object.GetNamespace(), object.GetName())).SetHeader("Content-Type", "application/json")
+	for _, dryRun := range options.DryRun {
+		request.Param("dryRun", dryRun) // The server reads the body, but an audit log shows only the address.
+	}
+	err = request.Body(body).Do(ctx).Error()
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

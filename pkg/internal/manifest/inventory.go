@@ -10,6 +10,9 @@ type Owned struct {
 	Generated bool `json:"generated,omitempty"`
 	// Rendered is true while the overlay, as last shipped, holds the object.
 	Rendered bool `json:"rendered,omitempty"`
+	// Bare is true for an object that declares nothing but its name. The server lists no manager for such an apply,
+	// so only this entry says whose it is.
+	Bare bool `json:"bare,omitempty"`
 	// RenderDigest and LiveDigest are the [Digest] of what kz last applied, and of the object that it gave.
 	RenderDigest string `json:"renderDigest,omitempty"`
 	LiveDigest   string `json:"liveDigest,omitempty"`

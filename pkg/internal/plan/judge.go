@@ -49,7 +49,7 @@ func (p *Planner) settleAction(said answer) {
 		p.estimate(entry)
 		// kubectl apply sends nothing for an object that is as declared, so it needs no right to write it.
 		if entry.Action == record.Unchanged && apierrors.IsForbidden(said.err) {
-			entry.Write, entry.Handover = false, nil
+			entry.Write, entry.Handover, entry.Bare = false, nil, false
 		}
 	case entry.Live == nil:
 		entry.Result = said.result

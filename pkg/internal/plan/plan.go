@@ -51,8 +51,8 @@ type Planner struct {
 	Options Options
 	// Secrets learns the values of each Secret that is read.
 	Secrets *redact.Redactor
-	// Tenant says which other release would go with a namespace, or returns "".
-	Tenant func(namespace string) string
+	// Claimant says which other release lists an object, or has objects in a Namespace. It returns "" if none does.
+	Claimant func(manifest.Ref) string
 }
 
 // Make works out what each entry's write would do. Refusals are in the plan; an error means that kz could not ask.
@@ -107,7 +107,7 @@ func (p *Planner) isAsLastShipped(entry *changeset.Entry, last manifest.Owned) b
 	// Digests leave a Secret's values out, so those are compared themselves.
 	sameValues := !entry.Is(manifest.Secret) || holds(entry.Live, entry.Desired, "data")
 	return sameValues && last.UID == string(entry.Live.GetUID()) &&
-		slices.Contains(manifest.Releases(entry.Live), p.Release) &&
+		(last.Bare || slices.Contains(manifest.Releases(entry.Live), p.Release)) &&
 		last.RenderDigest == manifest.Digest(entry.Desired) && last.LiveDigest == manifest.Digest(entry.Live)
 }
 

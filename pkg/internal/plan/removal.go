@@ -72,7 +72,7 @@ func (p *Planner) stillOwned(ctx context.Context, plan *Plan, owned []manifest.O
 		isDown := func(api schema.GroupVersion) bool { return api.Group == object.Group }
 		switch versions := p.Catalog.Versions(object.GroupKind()); {
 		case len(versions) > 0:
-			entry := &changeset.Entry{Ref: object.Ref, Resource: versions[0], Generated: object.Generated, Action: record.Prune, Write: true}
+			entry := &changeset.Entry{Ref: object.Ref, Resource: versions[0], Bare: object.Bare, Action: record.Prune, Write: true}
 			entries, uids[entry] = append(entries, entry), object.UID
 		case slices.ContainsFunc(p.Catalog.Unavailable, isDown):
 			p.unreadable(plan, &changeset.Entry{Ref: object.Ref}, fmt.Errorf("the API %s is down", object.Group))
@@ -107,10 +107,10 @@ func (p *Planner) reasonToKeep(entry *changeset.Entry, shippedUID string) string
 	if shippedUID != "" && shippedUID != string(entry.Live.GetUID()) {
 		return "somebody has made it anew since this release shipped it"
 	}
-	if reason := changeset.ReasonToKeep(entry.Live, p.Release); reason != "" || !entry.Is(manifest.Namespace) {
+	if reason := entry.ReasonToKeep(entry.Live, p.Release); reason != "" || !entry.Bare && !entry.Is(manifest.Namespace) {
 		return reason
 	}
-	return p.Tenant(entry.Ref.Name)
+	return p.Claimant(entry.Ref)
 }
 
 func (p *Planner) unreadable(plan *Plan, entry *changeset.Entry, err error) {

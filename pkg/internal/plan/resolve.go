@@ -57,10 +57,24 @@ func Resolve(objects []manifest.Object, catalog *kube.Catalog, defaultNamespace 
 		case err != nil:
 			resolved.refusals = append(resolved.refusals, refusal(entry, err.Error(), ""))
 		default:
+			entry.Bare = isBare(desired)
 			resolved.usable = append(resolved.usable, entry)
 		}
 	}
 	return resolved
+}
+
+// isBare reports whether an object declares nothing but its identity.
+func isBare(object *unstructured.Unstructured) bool {
+	isSet := func(fields map[string]any, except ...string) bool {
+		for name, value := range fields {
+			if nested, isMap := value.(map[string]any); value != nil && (!isMap || len(nested) > 0) && !slices.Contains(except, name) {
+				return true
+			}
+		}
+		return false
+	}
+	return !isSet(object.Object, "apiVersion", "kind", "metadata") && !isSet(manifest.MapAt(object.Object, "metadata"), "name", "namespace")
 }
 
 // Namespaces returns the namespaces that the objects go to, the one that gets most of them first.

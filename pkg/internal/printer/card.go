@@ -111,7 +111,7 @@ func runSummary(rec *record.Record) string {
 		sentences = append(sentences, "A preview: "+manifest.Count(due, "object")+" would change.")
 	case applied == due && due > 0:
 		sentences = append(sentences, manifest.Count(due, "object")+" changed.")
-	case due > 0:
+	case applied+inDoubt > 0:
 		sentences = append(sentences, fmt.Sprintf("%d of %s confirmed.", applied, manifest.Count(due, "change")))
 	case rec.Release.Name != "" && rec.Outcome != record.Running:
 		sentences = append(sentences, "No object changed.")

@@ -1,0 +1,92 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest/manifesttest"
+)
+
+func between(t *testing.T, before, after string) []*changeset.Entry {
+	t.Helper()
+	render := func(text string) []manifest.Object {
+		if text == "" {
+			return nil
+		}
+		return []manifest.Object{{Unstructured: manifesttest.Object(t, text)}}
+	}
+	return Between(render(before), render(after))
+}
+
+func workload(kind, spec, container string) string {
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: web, namespace: shop},
+		spec: {%s, template: {spec: {containers: [{%s}]}}}}`, kind, spec, container)
+}
+
+func TestRisks(t *testing.T) {
+	const (
+		role  = `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, rules: [{verbs: [%q]}]}`
+		claim = `{apiVersion: v1, kind: PersistentVolumeClaim, spec: {resources: {requests: {storage: %s}}}}`
+	)
+	two := workload("Deployment", "replicas: 2", "image: a")
+	for name, test := range map[string]struct {
+		before, after string
+		want          []string
+	}{
+		"a new image":          {two, workload("Deployment", "replicas: 2", "image: b"), []string{"restart: replaces its 2 Pods"}},
+		"under Recreate":       {two, workload("Deployment", "replicas: 2, strategy: {type: Recreate}", "image: b"), []string{"restart: stops"}},
+		"more replicas":        {two, workload("Deployment", "replicas: 3", "image: a"), nil},
+		"fewer replicas":       {two, workload("Deployment", "replicas: 0", "image: a"), []string{"scale: goes down from 2 to 0 Pods"}},
+		"a new workload":       {"", two, nil},
+		"a new selector":       {two, workload("Deployment", "replicas: 2, selector: {matchLabels: {a: b}}", "image: a"), []string{"selector", "immutable"}},
+		"a wildcard":           {fmt.Sprintf(role, "get"), fmt.Sprintf(role, "*"), []string{"RBAC: allows every verb"}},
+		"a role that is gone":  {fmt.Sprintf(role, "get"), "", []string{"RBAC: takes access away"}},
+		"a claim that grows":   {fmt.Sprintf(claim, "1Gi"), fmt.Sprintf(claim, "2Gi"), []string{"claim"}},
+		"a claim that is gone": {fmt.Sprintf(claim, "1Gi"), "", []string{"data loss"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := Objects(between(t, test.before, test.after), "")[0].Risks; !slices.EqualFunc(got, test.want, strings.HasPrefix) {
+				t.Errorf("got %q, want %q", got, test.want)
+			}
+		})
+	}
+}
+
+func TestCapacity(t *testing.T) {
+	quota, err := manifest.As[corev1.ResourceQuota](manifesttest.Object(t,
+		`{metadata: {name: budget, namespace: shop}, spec: {hard: {cpu: 1}}, status: {used: {cpu: 500m}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, test := range map[string]struct {
+		before, after string
+		want          []string
+	}{
+		"a quarter of four surges": {
+			workload("Deployment", "replicas: 4", "resources: {requests: {cpu: 100m}}"),
+			workload("Deployment", "replicas: 4", "resources: {requests: {cpu: 200m}}"),
+			[]string{"pods 4 4 5  false", "requests.cpu 400m 800m 1 900m true"},
+		},
+		"a limit is a request too, and claims count": {
+			"", workload("StatefulSet", "replicas: 2, volumeClaimTemplates: [{spec: {resources: {requests: {storage: 1Gi}}}}]", "resources: {limits: {cpu: 100m}}"),
+			[]string{"limits.cpu 0 200m 200m  false", "pods 0 2 2  false", "requests.cpu 0 200m 200m 500m false", "requests.storage 0 2Gi 2Gi  false"},
+		},
+		"no change": {workload("Deployment", "replicas: 4", ""), workload("Deployment", "replicas: 4", ""), nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var got []string
+			for _, row := range Measure(between(t, test.before, test.after)).Against([]corev1.ResourceQuota{*quota}) {
+				got = append(got, fmt.Sprintf("%s %s %s %s %s %v", row.Resource, row.Before, row.After, row.Peak, row.Available, row.Exceeded))
+			}
+			if !slices.Equal(got, test.want) {
+				t.Errorf("got %q, want %q", got, test.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,47 @@
+package source
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestEveryCloneAgreesOnTheName(t *testing.T) {
+	for _, remote := range []string{
+		"https://bot:token@git.example.invalid/team/Shop.git", "git@git.example.invalid:team/shop.git", "git@git.example.invalid:shop",
+		"ssh://git@git.example.invalid:22/team/shop/", "/srv/git/shop/.git", `C:\git\shop`,
+	} {
+		if got := nameInRepository("/home/checkout", withoutCredentials(remote), "overlays/prod"); got != "shop-overlays-prod" {
+			t.Errorf("%s gives %q", remote, got)
+		}
+	}
+	if got := nameInRepository("/home/shop", "", "."); got != "shop" {
+		t.Errorf("with no remote it is %q", got)
+	}
+}
+
+func TestWithoutCredentials(t *testing.T) {
+	for _, url := range []string{
+		"https://bot:hush@git.example.invalid/shop", "https://hush@git.example.invalid/shop", "https://bot:p@hush@git.example.invalid/shop",
+		"https://git.example.invalid/shop?token=hush", "git::https://bot:hush@git.example.invalid/shop",
+	} {
+		if got := withoutCredentials(url); strings.Contains(got, "hush") || !strings.HasSuffix(got, "https://git.example.invalid/shop") {
+			t.Errorf("%s gives %s", url, got)
+		}
+	}
+}
+
+func TestAnyPathGivesAValidNameOfItsOwn(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		path := strings.Repeat("folder/", rapid.IntRange(0, 12).Draw(t, "depth")) + rapid.String().Draw(t, "path")
+		if err := CheckName(label(path)); err != nil {
+			t.Fatal(err)
+		}
+		for _, ends := range [][2]string{{"/prod", "/test"}, {"/生产", "/测试"}} {
+			if name := label(path + ends[0]); name == label(path+ends[1]) {
+				t.Fatalf("both %q are named %s", ends, name)
+			}
+		}
+	})
+}
