@@ -31,7 +31,7 @@ func (p *Planner) Read(ctx context.Context, resolved *Resolved) (*Live, error) {
 		hidden      map[string]bool
 	)
 	autoscalers.Go(func() { targets, hidden = p.autoscalerTargets(ctx, resolved.usable) })
-	failures := p.readLive(ctx, resolved.usable)
+	failures := p.readLive(ctx, slices.Concat(resolved.usable, resolved.malformed))
 	autoscalers.Wait()
 
 	live := &Live{entries: resolved.Entries, refusals: resolved.refusals}

@@ -22,6 +22,8 @@ type Resolved struct {
 	refusals []Refusal
 	// usable are the entries that nothing has refused yet.
 	usable []*changeset.Entry
+	// malformed ones are read all the same, so that a live Secret's values are masked wherever they were copied to.
+	malformed []*changeset.Entry
 }
 
 // Resolve finds each object's resource and namespace, and puts it in the form in which it is applied.
@@ -56,6 +58,7 @@ func Resolve(objects []manifest.Object, catalog *kube.Catalog, defaultNamespace 
 			resolved.refusals = append(resolved.refusals, refusal(entry, "it is also declared at "+first.String(), "remove one"))
 		case err != nil:
 			resolved.refusals = append(resolved.refusals, refusal(entry, err.Error(), ""))
+			resolved.malformed = append(resolved.malformed, &changeset.Entry{Ref: entry.Ref, Resource: resource})
 		default:
 			entry.Bare = isBare(desired)
 			resolved.usable = append(resolved.usable, entry)

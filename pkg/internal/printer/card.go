@@ -50,7 +50,7 @@ func newCard(evidence Evidence) card {
 	rec := evidence.Record
 	changes := objectChanges(rec)
 	sections := []section{
-		findingsSection(rec), rolloutsSection(rec), doubtsSection(rec), containersSection(rec),
+		doubtsSection(rec), containersSection(rec), rolloutsSection(rec), findingsSection(rec),
 		probesSection(rec), capacitySection(rec), cleanupSection(rec),
 	}
 	return card{

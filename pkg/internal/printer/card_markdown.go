@@ -1,6 +1,7 @@
 package printer
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -116,23 +117,20 @@ func clipped(text string) string {
 	return text
 }
 
+var (
+	// An underscore between letters is no markup, so words such as LOG_LEVEL are matched whole and left alone.
+	inlineMarkup = regexp.MustCompile(`[\pL\d]+(_[\pL\d]+)+|[\\*_\[\]|~#$` + "`]")
+	blockMarkup  = regexp.MustCompile(`^(?:([-+=])|(\d+)([.)](?: |$)))`)
+)
+
 // markdownText keeps text from becoming markup, inside a line or at its start.
 func markdownText(text string) string {
-	text = Escape(strings.Join(strings.Fields(text), " "))
-	var out strings.Builder
-	for i, r := range text {
-		switch {
-		case r == '<':
-			out.WriteString("&lt;")
-		case r == '>':
-			out.WriteString("&gt;")
-		case r == '&':
-			out.WriteString("&amp;")
-		case strings.ContainsRune("\\`*_[]|~#$", r), strings.ContainsRune("-+=.)", r) && strings.Trim(text[:i], "0123456789") == "":
-			out.WriteString(`\` + string(r))
-		default:
-			out.WriteRune(r)
+	text = inlineMarkup.ReplaceAllStringFunc(Escape(strings.Join(strings.Fields(text), " ")), func(match string) string {
+		if len(match) > 1 {
+			return match
 		}
-	}
-	return out.String()
+		return `\` + match
+	})
+	text = blockMarkup.ReplaceAllString(text, `$2\$1$3`)
+	return strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;").Replace(text)
 }

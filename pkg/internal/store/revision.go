@@ -116,6 +116,10 @@ func readBundle(ctx context.Context, from shelf, name string) (bundle, error) {
 	if err != nil {
 		return bundle{}, err
 	}
+	return openBundle(ctx, from, head)
+}
+
+func openBundle(ctx context.Context, from shelf, head part) (bundle, error) {
 	document, err := from.open(ctx, head)
 	if err != nil {
 		return bundle{}, err
@@ -123,7 +127,7 @@ func readBundle(ctx context.Context, from shelf, name string) (bundle, error) {
 	var content bundle
 	if json.Unmarshal(document, &content) != nil {
 		// The parser's message could quote a Secret's value.
-		return bundle{}, &UnreadableError{Place: from.place(name), Err: errors.New("it does not hold a manifest")}
+		return bundle{}, &UnreadableError{Place: from.place(head.Name), Err: errors.New("it does not hold a manifest")}
 	}
 	return content, nil
 }
