@@ -135,6 +135,9 @@ func (c *checker) judgeField(origin read, field settings.Field, reply document, 
 		return newFinding(v.slot, origin, record.Current, record.Observed)
 	}
 	f, found := newFinding(v.slot, origin, record.Stale, record.Observed), answer.content()
+	if !found.set && v.want.text == "" {
+		return unknown(v, "the key is empty, and the app's reply leaves the field out")
+	}
 	if f.Reason = "the app has not loaded the declared value"; !found.set {
 		f.Reason = fmt.Sprintf("the app's reply has no such field (%s)", field.Position)
 	}

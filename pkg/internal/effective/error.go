@@ -39,7 +39,7 @@ func (e *Error) add(pod *podCheck, container string, findings []finding, next st
 	}
 	for i, other := range e.Groups {
 		if other.Workload == group.Workload && other.Container == container && other.Next == next && slices.Equal(other.Config, group.Config) {
-			e.Groups[i].Pods = append(other.Pods, pod.Name)
+			e.Groups[i].Pods = append(e.Groups[i].Pods, pod.Name)
 			return
 		}
 	}

@@ -49,11 +49,7 @@ func digest(parts ...string) string {
 // infer gives the verdict on a value that could not be seen, as far as the last record and the API settle it.
 func (s *subject) infer(v value, unseen error) finding {
 	_, lost := v.lostKey()
-	verdict := s.recall(v)
-	if verdict == record.Unknown {
-		verdict = s.deduce(v)
-	}
-	switch {
+	switch verdict := s.settle(v); {
 	case v.uncertainty() != "":
 		return unknown(v, unseen.Error())
 	case lost, verdict == record.Stale && v.via != record.ViaVolume: // A volume may have caught up, or not.
@@ -62,6 +58,13 @@ func (s *subject) infer(v value, unseen error) finding {
 		return s.current(v, record.Inferred)
 	}
 	return unknown(v, unseen.Error())
+}
+
+func (s *subject) settle(v value) record.Verdict {
+	if verdict := s.recall(v); verdict != record.Unknown {
+		return verdict
+	}
+	return s.deduce(v)
 }
 
 // recall goes by what the last record says that this very run of the container holds. It needs no clock.

@@ -97,7 +97,7 @@ func (s *subject) excuse(v value, found content, familiar, indirect bool) (findi
 	case familiar:
 	case v.uncertainty() != "":
 		return unknown(v, v.uncertainty()), true
-	case isEnv && indirect && s.recorded[v.slot].Verdict != record.Stale && s.startedWith(v.reads, v.via):
+	case isEnv && indirect && s.settle(v) == record.Current:
 		return unknown(v, "the container's first process has changed the variable since it started"), true
 	}
 	return finding{}, false

@@ -134,6 +134,7 @@ func TestADebuggerDoesNotBlameWhatTheEntrypointChanged(t *testing.T) {
 	seen := env("A=rewritten")
 	seen.indirect = true
 	expect(t, s.ship(seen, cm(0, "A=1")), "A unknown none")
+	expect(t, s.ship(seen, cm(10, "A=1", "B=")), "A unknown none; B stale observed (not set)")
 	if _, err := parseEnviron(podio.File{Content: []byte("nginx: master process\x00\x00")}, true); err == nil {
 		t.Error("a process title passed for an environment")
 	}

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,7 +56,7 @@ func TestValidate(t *testing.T) {
 		"service: twin":                   "several namespaces",
 	} {
 		err := Validate(probes(t, "{name: p, "+fields+"}"), rendered)
-		if (err == nil) != (want == "") || err != nil && !(strings.HasPrefix(err.Error(), "kz.yaml:1: ") && strings.Contains(err.Error(), want)) {
+		if got := fmt.Sprint(err); strings.HasPrefix(got, "kz.yaml:1: ") != (want != "") || !strings.Contains(got, want) {
 			t.Errorf("%s: got %v, want %q", fields, err, want)
 		}
 	}

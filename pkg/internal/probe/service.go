@@ -72,8 +72,9 @@ func named(probe settings.Probe, objects []*unstructured.Unstructured) []*unstru
 // targetPort returns the port of its Pods to which a Service sends one of its own.
 func targetPort(service *corev1.Service, port intstr.IntOrString) (intstr.IntOrString, error) {
 	var none intstr.IntOrString
+	ref := refOf(service)
 	if len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName {
-		return none, fmt.Errorf("Service/%s selects no Pods, so there are none to ask; use a command instead", service.Name)
+		return none, fmt.Errorf("%s selects no Pods, so there are none to ask; use a command instead", ref)
 	}
 	ports := slices.DeleteFunc(slices.Clone(service.Spec.Ports), func(p corev1.ServicePort) bool {
 		return cmp.Or(p.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP
@@ -89,9 +90,9 @@ func targetPort(service *corev1.Service, port intstr.IntOrString) (intstr.IntOrS
 		}
 	}
 	if port == none {
-		return none, fmt.Errorf("say which TCP port of Service/%s to ask; %s", service.Name, settings.Suggest("", choices))
+		return none, fmt.Errorf("say which TCP port of %s to ask; %s", ref, settings.Suggest("", choices))
 	}
-	return none, fmt.Errorf("Service/%s has no TCP port %s; %s", service.Name, port.String(), settings.Suggest(port.String(), choices))
+	return none, fmt.Errorf("%s has no TCP port %s; %s", ref, port.String(), settings.Suggest(port.String(), choices))
 }
 
 // backends returns the Pods behind a probe's Service now, by name.
@@ -107,7 +108,7 @@ func (p *prober) backends(ctx context.Context, probe settings.Probe) ([]backend,
 	selector := labels.FormatLabels(service.Spec.Selector)
 	pods, err := p.cluster.Typed.CoreV1().Pods(service.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
-		return nil, fmt.Errorf("listing the Pods of Service/%s: %w", service.Name, err)
+		return nil, fmt.Errorf("listing the Pods of %s: %w", refOf(service), err)
 	}
 	var backends []backend
 	for i := range pods.Items {
@@ -117,7 +118,7 @@ func (p *prober) backends(ctx context.Context, probe settings.Probe) ([]backend,
 		}
 	}
 	if len(backends) == 0 {
-		return nil, fmt.Errorf("Service/%s %w with the labels %s and the port %s", service.Name, errNoPods, selector, port.String())
+		return nil, fmt.Errorf("%s %w with the labels %s and the port %s", refOf(service), errNoPods, selector, port.String())
 	}
 	return backends, nil
 }
@@ -127,6 +128,10 @@ func (p *prober) service(ctx context.Context, probe settings.Probe) (*corev1.Ser
 		return manifest.As[corev1.Service](matches[0])
 	}
 	return p.cluster.Typed.CoreV1().Services(cmp.Or(probe.Namespace, p.Namespace)).Get(ctx, probe.Service, metav1.GetOptions{})
+}
+
+func refOf(service *corev1.Service) manifest.Ref {
+	return manifest.NewRef(manifest.Service, service.Namespace, service.Name)
 }
 
 func serves(service *corev1.Service, pod *corev1.Pod) bool {

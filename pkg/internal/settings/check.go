@@ -102,7 +102,7 @@ func checkPort(mistakes *Mistakes, position manifest.Position, port intstr.IntOr
 		problems = validation.IsDNS1123Label(port.StrVal)
 	}
 	if len(problems) > 0 {
-		mistakes.Addf(position, "port %q must be a number from 1 to 65535, or a port's name", port.String())
+		mistakes.Addf(position, "port %q must be a number from 1 to 65535, or a port's name in lower case", port.String())
 	}
 }
 

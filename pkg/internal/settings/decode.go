@@ -65,7 +65,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, name string) {
 	case *bool:
 		d.scalar(node, value, name, "true or false")
 	case *int:
-		d.scalar(node, value, name, "a whole number")
+		d.scalar(node, value, name, "a whole number, without quotes")
 	case *map[string]string:
 		*value = d.textMap(node, name)
 	default:

@@ -84,7 +84,7 @@ func (d *decoder) onlyDocument(content []byte) *yaml.Node {
 		case errors.Is(err, io.EOF):
 			return root
 		case err != nil:
-			d.addSyntaxError(err)
+			d.addSyntaxError(err, content)
 			return nil
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case root != nil:
@@ -96,11 +96,30 @@ func (d *decoder) onlyDocument(content []byte) *yaml.Node {
 	}
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+var (
+	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	// The parser's words for these do not name them, and the first two cannot be seen.
+	slips = []struct {
+		pattern *regexp.Regexp
+		message string
+	}{
+		{regexp.MustCompile(`(?m)^ *\t+ *[^\s#]`), "it is indented with a tab; use spaces"},
+		{regexp.MustCompile(`(?m)(^ *|[:-])\x{a0}`), "it has a no-break space; use a plain one"},
+		{regexp.MustCompile("(?m)^```"), "it has a Markdown fence; remove that"},
+	}
+)
 
-func (d *decoder) addSyntaxError(err error) {
+func (d *decoder) addSyntaxError(err error, content []byte) {
 	match := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(match[1])
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(content); at != nil {
+			if slipLine := bytes.Count(content[:at[0]], []byte("\n")) + 1; slipLine <= line+1 {
+				d.Addf(manifest.Position{File: d.file, Line: slipLine}, "not valid YAML: %s", slip.message)
+				return
+			}
+		}
+	}
 	d.Addf(manifest.Position{File: d.file, Line: max(line, 1)},
 		"not valid YAML: %s; check the indentation, quotes and brackets from here on", match[2])
 }
