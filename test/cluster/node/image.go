@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,12 @@ type image struct {
 
 // images are all that the node has. There is no registry to pull another from.
 type images struct{ busybox, noShell *image }
+
+// The real image has printenv, and Debian's build of busybox does not.
+const printenv = `#!/bin/sh
+[ $# = 0 ] && exec env
+exec awk 'BEGIN { for (i = 1; i < ARGC; i++) if (ARGV[i] in ENVIRON) print ENVIRON[ARGV[i]]; else unset = 1; exit unset }' "$@"
+`
 
 func buildImages(ctx context.Context, dir, busybox string) (images, error) {
 	program, err := os.ReadFile(busybox)
@@ -45,6 +52,9 @@ func buildImages(ctx context.Context, dir, busybox string) (images, error) {
 		if applet != "busybox" {
 			errs = append(errs, os.Symlink("busybox", filepath.Join(bin, applet)))
 		}
+	}
+	if !slices.Contains(strings.Fields(string(applets)), "printenv") {
+		errs = append(errs, os.WriteFile(filepath.Join(bin, "printenv"), []byte(printenv), 0o755))
 	}
 	build := func(name, command string, files ...sandbox.Mount) *image {
 		named, err := reference.ParseDockerRef(name)

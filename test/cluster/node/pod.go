@@ -133,8 +133,8 @@ func (p *pod) readSpec() {
 	if !maps.Equal(old.Annotations, p.object.Annotations) || !maps.Equal(old.Labels, p.object.Labels) {
 		p.volumes.nextRefresh = time.Time{}
 	}
-	for i, declared := range declaredContainers(&p.object.Spec) {
-		if i == len(p.containers) {
+	for _, declared := range declaredContainers(&p.object.Spec) {
+		if i := slices.IndexFunc(p.containers, func(c *container) bool { return c.spec.Name == declared.spec.Name }); i < 0 {
 			p.containers = append(p.containers, declared)
 			p.volumes.nextRefresh = time.Time{}
 		} else if c := p.containers[i]; c.spec.Image != declared.spec.Image {
