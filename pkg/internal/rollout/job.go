@@ -13,7 +13,7 @@ func judgeJob(v *view, job *batchv1.Job) verdict {
 	}
 	// FailureTarget comes first, while the Pods that are being stopped still have their logs.
 	if ended := jobCondition(job, batchv1.JobFailed, batchv1.JobFailureTarget); ended != nil {
-		result := failed("it failed", ended.Reason+": "+ended.Message,
+		result := failed("the Job failed", ended.Reason+": "+ended.Message,
 			"mend the cause, then give the Job a new name or ship with --replace: a failed Job never runs again")
 		result.troubles = append(result.troubles, v.jobTroubles()...)
 		if !slices.ContainsFunc(result.troubles, trouble.isCrash) && !v.gone {
