@@ -38,6 +38,8 @@ type release struct {
 	lastRecord string
 	// stateless is true where the caller may not keep anything in the cluster.
 	stateless bool
+	// cramped is true where a quota has no room for the record.
+	cramped bool
 
 	hold *lock.Hold
 	// abort stops the run's writes, and is how a lost lock does so.
@@ -230,7 +232,7 @@ func (r *release) saveState(ctx context.Context, state store.State) error {
 
 // storeRecord keeps the record in the cluster as it stands. A failure only warns.
 func (r *release) storeRecord(ctx context.Context) {
-	if r.stateless {
+	if r.stateless || r.cramped {
 		return
 	}
 	err := r.home.SaveRecord(ctx, r.redacted(), r.signer)

@@ -82,7 +82,7 @@ func (s *shipment) deliver(ctx context.Context) (*Report, error) {
 
 	err := s.prepare(locked)
 	if err == nil && !s.options.DryRun {
-		err = inOrder(locked, s.confirm, s.claim, s.apply, s.awaitRollout, s.ensureConfig, s.probe, s.cleanUp)
+		err = inOrder(locked, s.confirm, s.claimWithinQuota, s.apply, s.awaitRollout, s.ensureConfig, s.probe, s.cleanUp)
 	}
 	if err != nil && !s.revision.begun && s.stageNamed(record.StageApply).Status != record.StatusPassed {
 		s.record.Release.Revision = 0 // The one in the cluster is not this run's manifest.
