@@ -80,6 +80,7 @@ checks the config inside every Pod, cleans up and leaves one evidence record.`,
 	a.kubeFlags.AddFlags(root.PersistentFlags())
 	root.PersistentFlags().IntVarP(&a.verbosity, "v", "v", 0, "Log level, as for kubectl. No level logs a request's or a reply's body")
 
+	cobra.EnableCommandSorting = false // They are listed in the order of a change's life.
 	root.AddCommand(
 		a.buildCommand(),
 		a.checkCommand(),

@@ -24,6 +24,10 @@ func TestScenarios(t *testing.T) {
 	_, noTestNode := h.Client.CoreV1().Nodes().Get(t.Context(), node.Name, metav1.GetOptions{})
 	conditions := map[string]bool{"audit": h.AuditLog != "", "testnode": noTestNode == nil}
 
+	t.Run("readme", func(t *testing.T) {
+		t.Parallel()
+		runReadme(t, h)
+	})
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
