@@ -58,13 +58,15 @@ func (s *search) value(value any, parent map[string]any) {
 
 // text finds whole names, as in "--config=shop/settings-5f7h2k9b4d" or "/etc/settings-5f7h2k9b4d.yaml".
 func (s *search) text(text string, parent map[string]any) {
-	for start, end := 0, 0; start < len(text); start = end + 1 {
-		for end = start; end < len(text) && inName(text[end]); end++ {
-			continue
+	for start := 0; start < len(text); {
+		end := start
+		for end < len(text) && inName(text[end]) {
+			end++
 		}
 		for _, name := range namesIn(text[start:end], s.wanted) {
 			s.found = append(s.found, mention{name: name, namespaces: namespacesBeside(text[:start], parent)})
 		}
+		start = end + 1
 	}
 }
 
