@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,9 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
+
+// gcMemoryGoal has Go collect early. Each saving of a large record leaves several copies of it behind.
+const gcMemoryGoal = 320 << 20
 
 func (a *app) gcCommand() *cobra.Command {
 	var (
@@ -64,6 +68,7 @@ It needs no overlay, and works where only kubectl has shipped. What it deletes c
 }
 
 func (a *app) gc(ctx context.Context, write writeFlags, options change.GCOptions) error {
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), gcMemoryGoal))
 	env := a.writeEnv(write)
 	if ask := env.Confirm; ask != nil {
 		env.Confirm = func(ctx context.Context, rec *record.Record) (bool, error) {
