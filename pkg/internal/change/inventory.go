@@ -30,7 +30,9 @@ func inventory(before []manifest.Owned, p *plan.Plan, ahead bool) []manifest.Own
 	}
 	for _, entry := range p.Entries {
 		object := manifest.Owned{Ref: entry.Ref, Generated: entry.Generated, Bare: entry.Bare, Rendered: true}
-		switch {
+		switch last := owned[entry.Ref]; {
+		case entry.AsLastShipped && !entry.Write && !entry.Applied:
+			object.UID, object.RenderDigest, object.LiveDigest = last.UID, last.RenderDigest, last.LiveDigest
 		case !entry.Pending():
 			object.UID = string(entry.Result.GetUID())
 			object.RenderDigest, object.LiveDigest = manifest.Digest(entry.Desired), manifest.Digest(entry.Result)

@@ -33,6 +33,8 @@ type Entry struct {
 
 	// Write is true if the server must be told. That includes an unchanged object whose fields change hands.
 	Write bool
+	// AsLastShipped is true if Desired and Live have the digests that the inventory lists.
+	AsLastShipped bool
 	// Handover, if set, is written over the object's managed fields before the apply.
 	Handover []metav1.ManagedFieldsEntry
 	// Bare is true if the release's apply leaves no trace in the managed fields. See [manifest.Owned].

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 const (
@@ -18,10 +19,27 @@ const (
 // Manager returns the field manager that a release applies as.
 func Manager(release string) string { return managerPrefix + release }
 
+// Managers returns who has written to an object, without their fields: decoding those is slow, and seldom needed.
+func Managers(object metav1.Object) []metav1.ManagedFieldsEntry {
+	raw, ok := object.(*unstructured.Unstructured)
+	if !ok {
+		return object.GetManagedFields()
+	}
+	var managers []metav1.ManagedFieldsEntry
+	for _, entry := range MapsAt(MapAt(raw.Object, "metadata"), "managedFields") {
+		managers = append(managers, metav1.ManagedFieldsEntry{
+			Manager:     StringAt(entry, "manager"),
+			Operation:   metav1.ManagedFieldsOperationType(StringAt(entry, "operation")),
+			Subresource: StringAt(entry, "subresource"),
+		})
+	}
+	return managers
+}
+
 // Releases returns the names of the releases that have applied an object.
 func Releases(object metav1.Object) []string {
 	var names []string
-	for _, entry := range object.GetManagedFields() {
+	for _, entry := range Managers(object) {
 		name, ok := strings.CutPrefix(entry.Manager, managerPrefix)
 		if ok && entry.Operation == metav1.ManagedFieldsOperationApply {
 			names = append(names, name)
@@ -72,7 +90,7 @@ var tools = []Tool{
 func OtherTools(object metav1.Object) []Tool {
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
 	managers := map[string]string{}
-	for _, entry := range object.GetManagedFields() {
+	for _, entry := range Managers(object) {
 		managers[entry.Manager] = entry.APIVersion
 	}
 	var claimants []Tool

@@ -58,6 +58,10 @@ func handover(entry *changeset.Entry, release string) []metav1.ManagedFieldsEntr
 		claimed = claimed.Union(marks(entry, tool))
 	}
 
+	if len(evicted) == 0 && claimed.Empty() && !mayBeKubectls(entry) {
+		return nil
+	}
+
 	managed := entry.Live.GetManagedFields()
 	var others []metav1.ManagedFieldsEntry
 	moved := false
@@ -94,9 +98,18 @@ func isKubectlApply(owner metav1.ManagedFieldsEntry, entry *changeset.Entry) boo
 	if isKubectl(owner) {
 		return true
 	}
-	_, hasLastApplied := manifest.MapAt(entry.Live.Object, "metadata", "annotations")[corev1.LastAppliedConfigAnnotation]
-	return hasLastApplied && owner.Operation == metav1.ManagedFieldsOperationUpdate &&
+	return hasLastApplied(entry) && owner.Operation == metav1.ManagedFieldsOperationUpdate &&
 		changeset.Fields(owner).Has(fieldpath.MakePathOrDie("metadata", "annotations", corev1.LastAppliedConfigAnnotation))
+}
+
+// mayBeKubectls spares an ordinary ship the decoding of every object's managed fields.
+func mayBeKubectls(entry *changeset.Entry) bool {
+	return hasLastApplied(entry) || slices.ContainsFunc(manifest.Managers(entry.Live), isKubectl)
+}
+
+func hasLastApplied(entry *changeset.Entry) bool {
+	_, has := manifest.MapAt(entry.Live.Object, "metadata", "annotations")[corev1.LastAppliedConfigAnnotation]
+	return has
 }
 
 func isKubectl(owner metav1.ManagedFieldsEntry) bool {

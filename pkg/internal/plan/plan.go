@@ -100,7 +100,8 @@ func (p *Planner) prepare(plan *Plan, entry *changeset.Entry, last manifest.Owne
 	}
 	entry.Handover = handover(entry, p.Release)
 	entry.LeaveReplicas(entry.Live, p.manager())
-	return p.Options.Full || entry.Handover != nil || !p.isAsLastShipped(entry, last)
+	entry.AsLastShipped = p.isAsLastShipped(entry, last)
+	return p.Options.Full || entry.Handover != nil || !entry.AsLastShipped
 }
 
 func (p *Planner) isAsLastShipped(entry *changeset.Entry, last manifest.Owned) bool {
