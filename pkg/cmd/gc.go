@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,6 +46,8 @@ It needs no overlay, and works where only kubectl has shipped. What it deletes c
 			case options.Restore == "" && cmd.Flags().Changed("restore"):
 				// An unset variable in a script must not turn a restore into a deletion.
 				return usageError(cmd, errors.New("--restore needs a record's ID or file"))
+			case options.Restore != "" && slices.ContainsFunc([]string{"min-age", "keep-revisions", "unused", "secrets", "ignore-unseen"}, cmd.Flags().Changed):
+				return usageError(cmd, errors.New("--restore deletes nothing, so drop the flags that choose what to delete"))
 			case cmd.Flags().Changed("keep-revisions"):
 				options.Cleanup.KeepRevisions = &keepRevisions
 			}
@@ -60,9 +63,6 @@ It needs no overlay, and works where only kubectl has shipped. What it deletes c
 	flags.BoolVar(&rules.Secrets, "secrets", false, "Also delete generated Secrets, which cannot be restored")
 	flags.BoolVar(&rules.IgnoreUnseen, "ignore-unseen", false, "Delete even though some custom resources cannot be listed")
 	flags.StringVar(&options.Restore, "restore", "", "Create again the ConfigMaps that a gc or ship deleted, given its record's ID or file")
-	for _, rule := range []string{"min-age", "keep-revisions", "unused", "secrets", "ignore-unseen"} {
-		cmd.MarkFlagsMutuallyExclusive("restore", rule)
-	}
 	write.add(cmd, &options.Record)
 	return cmd
 }
