@@ -32,8 +32,11 @@ This is the only command that prints Secret values.`,
   kubectl kz build overlays/prod -o rendered/`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: completeDirectories,
-		RunE: func(_ *cobra.Command, args []string) error {
-			built, err := change.Build(append(args, ".")[0], options, strict, a.secrets)
+		RunE: func(cmd *cobra.Command, args []string) error {
+			built, err := change.Build(cmd.Context(), append(args, ".")[0], options, strict, a.secrets)
+			if built == nil {
+				return err
+			}
 			a.log.Findings(built.Findings)
 			if built.NotChecked != "" {
 				a.log.Warning(built.NotChecked)

@@ -27,8 +27,8 @@ kz.yaml it breaks. It exits 3 if an overlay does not render, or has an error fin
   kubectl kz check overlays/* --strict --policy image-digest -o github`,
 		Args:              arguments(1, math.MaxInt),
 		ValidArgsFunction: completeDirectories,
-		RunE: func(_ *cobra.Command, dirs []string) error {
-			review, err := change.Check(dirs, options, strict, a.secrets)
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			review, err := change.Check(cmd.Context(), dirs, options, strict, a.secrets)
 			if review == nil {
 				return err
 			}

@@ -32,7 +32,7 @@ FIELD is a path, or a JSON pointer; without it, all fields are shown. Secret val
 			if query.Kind, query.Name, _ = strings.Cut(args[1], "/"); query.Kind == "" || query.Name == "" {
 				return usageError(cmd, fmt.Errorf("%q is not of the form KIND/NAME", args[1]))
 			}
-			explanation, err := change.Explain(args[0], options, query, a.secrets)
+			explanation, err := change.Explain(cmd.Context(), args[0], options, query, a.secrets)
 			if err != nil {
 				return err
 			}

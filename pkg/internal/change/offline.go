@@ -1,6 +1,7 @@
 package change
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -26,9 +27,12 @@ type Built struct {
 }
 
 // Build renders a tree. It succeeds whenever kustomize does, unless strict is set and there is a finding that
-// kz.yaml does not allow. The result is never nil.
-func Build(dir string, options render.Options, strict bool, secrets *redact.Redactor) (*Built, error) {
-	result, err := render.Build(dir, options)
+// kz.yaml does not allow. The result is nil only after an interrupt.
+func Build(ctx context.Context, dir string, options render.Options, strict bool, secrets *redact.Redactor) (*Built, error) {
+	result, err := untilInterrupted(ctx, func() (*render.Result, error) { return render.Build(dir, options) })
+	if result == nil {
+		return nil, err
+	}
 	built := &Built{Result: result, Findings: lint.Check(result.Trace), NotChecked: lint.NotChecked(result.Trace)}
 	if len(built.Findings) > 0 {
 		objects, objectsErr := result.Objects()
@@ -39,6 +43,28 @@ func Build(dir string, options render.Options, strict bool, secrets *redact.Reda
 		err = fmt.Errorf("--strict: the tree has %s; mend that, or allow it in %s", manifest.Count(failing, "finding"), settings.FileName)
 	}
 	return built, inStage(record.StageRender, err)
+}
+
+// untilInterrupted waits for work that cannot be stopped, and leaves it behind if the context ends.
+func untilInterrupted[T any](ctx context.Context, work func() (*T, error)) (*T, error) {
+	if ctx.Err() != nil {
+		return nil, ErrInterrupted
+	}
+	var (
+		result *T
+		err    error
+	)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result, err = work()
+	}()
+	select {
+	case <-done:
+		return result, err
+	case <-ctx.Done():
+		return nil, ErrInterrupted
+	}
 }
 
 // withAllowances marks the findings that kz.yaml allows. Mistakes in that file are for 'check' to report.
@@ -65,8 +91,8 @@ func countFailing(findings []record.Finding, strict bool) int {
 }
 
 // Check holds overlays to what 'ship' would, side by side. With strict, a warning fails too.
-// The review is nil only after a mistake in a flag.
-func Check(dirs []string, options OverlayOptions, strict bool, secrets *redact.Redactor) (*lint.Review, error) {
+// The review is nil only after an interrupt or a mistake in a flag.
+func Check(ctx context.Context, dirs []string, options OverlayOptions, strict bool, secrets *redact.Redactor) (*lint.Review, error) {
 	overlays, errs := make([]*Overlay, len(dirs)), make([]error, len(dirs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -74,12 +100,13 @@ func Check(dirs []string, options OverlayOptions, strict bool, secrets *redact.R
 		one := options
 		one.Dir = dir
 		group.Go(func() error {
-			overlay, err := Render(one, secrets)
-			overlays[i], errs[i] = &Overlay{Findings: overlay.Findings, NotChecked: overlay.NotChecked}, err
-			if errors.As(err, new(*StageError)) {
-				return nil
+			overlay, err := untilInterrupted(ctx, func() (*Overlay, error) { return Render(one, secrets) })
+			if err != nil && !errors.As(err, new(*StageError)) {
+				return err
 			}
-			return err
+			// The objects of many overlays need not all stay in memory.
+			overlays[i], errs[i] = &Overlay{Findings: overlay.Findings, NotChecked: overlay.NotChecked}, err
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -118,8 +145,8 @@ func newReview(dirs []string, overlays []*Overlay, errs []error, secrets *redact
 }
 
 // Explain renders a tree, and tells what set the fields of one of its objects.
-func Explain(dir string, options render.Options, query explain.Query, secrets *redact.Redactor) (*explain.Explanation, error) {
-	result, err := render.Build(dir, options)
+func Explain(ctx context.Context, dir string, options render.Options, query explain.Query, secrets *redact.Redactor) (*explain.Explanation, error) {
+	result, err := untilInterrupted(ctx, func() (*render.Result, error) { return render.Build(dir, options) })
 	if err != nil {
 		return nil, inStage(record.StageRender, err)
 	}

@@ -74,7 +74,7 @@ func hasOtherContent(s site) bool {
 func restates(patch, deleted *trace.Node) bool {
 	return !slices.ContainsFunc(deleted.Children, func(part *trace.Node) bool {
 		if deleted.Is(trace.Map) {
-			return part.IsSet() && patch.Get(part.Key) == nil || part.Key != "metadata" && part.Is(trace.Map) && !restates(patch.Get(part.Key), part)
+			return part.IsSet() && patch.Get(part.Key) == nil || part.Key != "metadata" && part.IsCollection() && !restates(patch.Get(part.Key), part)
 		}
 		return counterpart(patch, part) == nil && !slices.ContainsFunc(patch.Items(), func(item *trace.Node) bool { return trace.Equal(item, part) })
 	})

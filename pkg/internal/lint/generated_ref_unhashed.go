@@ -10,23 +10,24 @@ func generatedRefUnhashed(c *checker) {
 			return
 		}
 		ref, ok := referenceAt(object, node, above)
-		if !ok {
-			return
-		}
-		kind := ref.configKind()
-		if kind == "" || objects.resolves(kind, ref.wantedNamespace(), node.Value) {
-			return
-		}
 		for _, generated := range objects.former[node.Value] {
 			now := generated.Root.Ref()
-			if now.Kind != kind || !ref.reaches(generated) {
+			if !ok || now.Name == node.Value || !refersTo(ref, generated) || objects.resolves(now.Kind, ref.wantedNamespace(), node.Value) {
 				continue
 			}
 			fix := "teach kustomize this field with a nameReference under configurations, or set disableNameSuffixHash"
 			if now.Namespace != object.Root.Ref().Namespace && c.types.ofObject(object.Root) != nil {
 				fix = "give the generator and the object the same namespace"
 			}
-			c.report(node.At, fix, "%s of %s still says %s, but the generated %s is named %s", above.PathOf(node), object.Root.Ref(), node.Value, kind, now.Name)
+			c.report(node.At, fix, "%s of %s still says %s, but the generated %s is named %s", above.PathOf(node), object.Root.Ref(), node.Value, now.Kind, now.Name)
 		}
 	})
+}
+
+// refersTo goes by the kind that the reference spells out, or else by its naming one of the object's keys.
+func refersTo(ref reference, generated *trace.Object) bool {
+	if kind := ref.configKind(); kind != "" || ref.kind != nil {
+		return kind == generated.Root.GVK().Kind && ref.reaches(generated)
+	}
+	return ref.dataKey != nil && generated.Root.Get("data", ref.dataKey.Text()) != nil && ref.reaches(generated)
 }

@@ -30,7 +30,7 @@ func patchIneffective(c *checker) {
 
 // onlyTests reports whether a JSON patch is there to assert, not to change.
 func onlyTests(patch *trace.File) bool {
-	if patch.Role != trace.JSONPatch || len(patch.Documents) == 0 {
+	if patch.Role != trace.JSONPatch || len(patch.Documents) == 0 || len(patch.Documents[0].Items()) == 0 {
 		return false
 	}
 	return !slices.ContainsFunc(patch.Documents[0].Items(), func(operation *trace.Node) bool { return operation.Get("op").Text() != "test" })

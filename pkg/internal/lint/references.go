@@ -15,22 +15,23 @@ type reference struct {
 	name *trace.Node
 	// key is the key that says that this is a reference, such as secretRef or configMapName.
 	key string
-	// kind and namespace are the fields beside the name, if it has them.
-	kind, namespace *trace.Node
+	// kind, namespace and dataKey are the fields beside the name, if it has them.
+	kind, namespace, dataKey *trace.Node
 }
 
 // referenceAt takes a text for a reference under the key that it stands under, or, if that is 'name', the one above.
 // It returns false in the maps whose keys the user makes up.
 func referenceAt(object *trace.Object, node *trace.Node, above trace.Trail) (reference, bool) {
 	if slices.ContainsFunc(above, func(parent *trace.Node) bool {
-		return slices.Contains([]string{"labels", "annotations", "matchLabels", "nodeSelector", "selector", "data", "stringData"}, parent.Key) && parent.Is(trace.Map)
+		return slices.Contains([]string{"labels", "matchLabels", "nodeSelector", "selector", "data", "stringData"}, parent.Key) && parent.Is(trace.Map)
 	}) {
 		return reference{}, false
 	}
 	ref := reference{from: object, name: node, key: above.KeyOf(node)}
 	parent := above.Up(1)
 	if node.Key == "name" && len(above) > 1 {
-		ref.key, ref.kind, ref.namespace = above[:len(above)-1].KeyOf(parent), parent.Get("kind"), parent.Get("namespace")
+		ref.key = above[:len(above)-1].KeyOf(parent)
+		ref.kind, ref.namespace, ref.dataKey = parent.Get("kind"), parent.Get("namespace"), parent.Get("key")
 	} else if stem, ok := strings.CutSuffix(node.Key, "Name"); ok {
 		ref.namespace = parent.Get(stem + "Namespace")
 	}
@@ -55,14 +56,14 @@ func (r reference) configKind() string {
 	} else if kind != "" {
 		return ""
 	}
-	stem := strings.TrimSuffix(strings.ToLower(r.key), "s")
-	stem = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(stem, "name"), "keyref"), "ref")
+	stem := strings.ToLower(r.key)
+	for _, ending := range []string{"s", "name", "keyref", "ref", "-", "_"} {
+		stem = strings.TrimSuffix(stem, ending)
+	}
 	switch {
 	case strings.HasSuffix(stem, "configmap"):
 		return manifest.ConfigMap.Kind
-	// A key such as clientSecret holds a value, not a name.
-	case strings.HasSuffix(stem, "secret") && (r.name.Key != r.key || stem != strings.ToLower(r.key) || strings.HasPrefix(stem, "existing")),
-		r.key == "certificateRefs", r.key == "credentialName":
+	case strings.HasSuffix(stem, "secret"), r.key == "certificateRefs", r.key == "credentialName":
 		return manifest.Secret.Kind
 	}
 	return ""

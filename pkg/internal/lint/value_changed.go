@@ -35,7 +35,7 @@ func valueChanged(c *checker) {
 func (c *checker) reportValue(node *trace.Node, where string) {
 	const fix = "put the value in quotes; for a replacement, give the target a quoted placeholder"
 	switch {
-	case node.Secret:
+	case node.Secret || node.Key == "sourceValue":
 		c.report(node.At, fix, "%s does not come out as the text that was typed", where)
 	case node.Typed == node.Value:
 		c.report(node.At, fix, "%s must be text, but comes out as a bare %s", where, node)

@@ -93,10 +93,13 @@ func (a *accumulation) apply(op operation, objects []*object) error {
 			}
 			return nil
 		})
-		if err != nil {
-			return explain(err, op.step.At, string(op.step.Directive)+" cannot change "+describeAll(objects[i:i+1]), "correct the entry or the object")
+		switch {
+		case err == nil:
+			return nil
+		case op.step.At.Line == 0:
+			return explain(err, o.facts.Source, describe(o.id), "correct the object")
 		}
-		return nil
+		return explain(err, op.step.At, string(op.step.Directive)+" cannot change "+describeAll(objects[i:i+1]), "correct the entry or the object")
 	})
 	if err != nil {
 		return err

@@ -62,10 +62,10 @@ func (*disk) ReadFile(path string) ([]byte, error) {
 	case info.Size() > maxFileSize:
 		return nil, &fs.PathError{Op: "read", Path: path, Err: errTooLarge}
 	case info.Mode().IsRegular():
-		return os.ReadFile(path) //nolint:gosec // The kustomization names it.
+		return os.ReadFile(path)
 	}
 	// A pipe or a device has no size.
-	file, err := os.Open(path) //nolint:gosec // The kustomization names it.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

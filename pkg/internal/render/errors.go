@@ -45,11 +45,15 @@ type rewording struct{ pattern, replacement string }
 
 var rewordings = []rewording{
 	{`(?:accumulating (?:resources|components)|accumulateDirectory|loading KV pairs): "?`, ""},
-	{`accumulation err='.*?': (recursed|couldn't|must build)`, "$1"},
+	{`accumulation err='.*?': (recursed|couldn't)`, "$1"},
+	{`accumulation err='(.*)': must build at directory.*`, "$1"},
+	{`accumulation err='.*': (cycle detected)`, "$1"},
 	{`(?:recursed accumulation of|couldn't make target for) path '.*?': `, ""},
 	{`trouble configuring builtin (\w+) with config: .*`, "$1 is not configured correctly"},
 	{`merging from generator .*: (id |found multiple|may not)`, "$1"},
 	{`(literal sources|invalid literal source) .*`, "a literal is not of the form KEY=VALUE"},
+	{`file sources: \[[^\]]*=.*`, "an entry under 'files' cannot be read"},
+	{`resid.ResId\{.*Kind:"(\w*)".*Name:"([^"]*)".*\}`, "$1/$2"},
 	{`line .* has invalid utf8 bytes.*`, "a line is not UTF-8"},
 	{`illegally repeats the key .*`, "has a key twice"},
 	{`\[patch: .*`, "an inline patch"},
@@ -59,7 +63,7 @@ var rewordings = []rewording{
 	{`(invalid document separator|unknown anchor|invalid map key|unsupported map key|cannot decode|cannot unmarshal !!\w+|parsing) ?[:'"\x60!].*`, "$1"},
 	{`no implemented strategic merge patch strategy .*`, "the patch cannot be merged"},
 	{`\S*map\[.*`, "an object"},
-	{`\S*\{\\*".*`, "an object"},
+	{`(\S*\{\\*"|'\{).*`, "an inline entry"},
 	{`with env=\[.*?\]`, ""},
 	{`wrong node kind: expected (\w+)Node but got (\w+)Node.*`, "a $2 stands where a $1 must"},
 	{`expected sequence or mapping node`, "a plain value stands where a map or a list must"},
@@ -83,6 +87,8 @@ func withoutCredentials(text string) string {
 	text = regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(text, "://")
 	return regexp.MustCompile(`(://[^?\s]*)\?[^\s"']*`).ReplaceAllString(text, "$1")
 }
+
+func (o *object) unprintable() error { return yamldoc.Unprintable(&o.res.RNode, o.facts.Root) }
 
 func place(file string) manifest.Position { return manifest.Position{File: file} }
 

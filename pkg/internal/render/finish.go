@@ -41,9 +41,10 @@ func (l *layer) finish() ([]rendered, error) {
 		o := objects[i]
 		printed, err := yamldoc.NewOutput(&o.res.RNode)
 		if err != nil {
-			return yamldoc.Unprintable(o.facts.Root)
+			return o.unprintable()
 		}
 		output[i], l.trace.Output[i] = rendered{Output: printed, id: o.id, source: o.facts.Source, hashed: o.facts.Hashed}, o.facts
+		o.res = nil // The nodes are most of a large build's memory.
 		return nil
 	})
 }
@@ -57,7 +58,7 @@ func (l *layer) addHashes(step *trace.Step) error {
 		}
 		hash, err := o.res.Hash(l.factory.RF().Hasher())
 		if err != nil {
-			return yamldoc.Unprintable(o.facts.Root)
+			return o.unprintable()
 		}
 		o.res.StorePreviousId()
 		o.facts.Hashed = true

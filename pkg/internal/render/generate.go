@@ -143,11 +143,15 @@ func (l *layer) readPairs(step *trace.Step, sources types.KvPairSources, entry *
 		at := item(entry, "files", i).At
 		path := source[strings.LastIndex(source, "=")+1:]
 		pairs, err := library.Load(types.KvPairSources{FileSources: []string{source}})
-		if err != nil && strings.Contains(err.Error(), "source \"") {
+		switch {
+		case err == nil:
+		case strings.Contains(err.Error(), `source "`):
 			return failure(at, "write it as PATH or KEY=PATH", "this entry names no file")
-		} else if err != nil {
+		case step.Directive == trace.SecretGenerate:
 			// What follows an = may be a value that was meant as a literal.
 			return loadError(err, source, at)
+		default:
+			return loadError(err, path, at)
 		}
 		file := l.files.newFile(path, trace.Data)
 		l.trace.Files = append(l.trace.Files, file)

@@ -3,7 +3,6 @@ package render
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to the transformers.
 	"sigs.k8s.io/kustomize/api/types"
@@ -30,11 +29,11 @@ func (l *layer) imageTask(image types.Image, reach *imageReach, entry *trace.Nod
 		)
 		for _, o := range l.objects.all() {
 			found := reach.of(o.facts.Root)
-			if invalid != nil && len(found.images) > 0 {
+			if invalid != nil && len(found.texts) > 0 {
 				return failure(step.At, "write the image's name; kustomize reads it as a regular expression", "%q cannot match an image", image.Name)
 			}
-			matches := slices.ContainsFunc(found.images, pattern.MatchString)
-			if matched, seen = matched || matches, append(seen, found.images...); matches || found.irregular {
+			matches := slices.ContainsFunc(found.texts, pattern.MatchString)
+			if matched, seen = matched || matches, append(seen, found.texts...); matches || found.irregular {
 				affected = append(affected, o)
 			}
 		}
@@ -49,16 +48,10 @@ func (l *layer) imageTask(image types.Image, reach *imageReach, entry *trace.Nod
 // imageReach finds the images that the image transformer reaches, and remembers them for the layer's next entry.
 type imageReach struct {
 	specs types.FsSlice
-	known map[*trace.Node]reachedImages
+	known map[*trace.Node]reached
 }
 
-type reachedImages struct {
-	images []string
-	// irregular is true when the transformer may change or refuse the object even though no image matches.
-	irregular bool
-}
-
-func (r *imageReach) of(root *trace.Node) reachedImages {
+func (r *imageReach) of(root *trace.Node) reached {
 	found, known := r.known[root]
 	gvk := root.GVK()
 	if known || gvk.Kind == manifest.CRD.Kind {
@@ -79,37 +72,8 @@ func (r *imageReach) of(root *trace.Node) reachedImages {
 		}
 	}
 	if r.known == nil {
-		r.known = map[*trace.Node]reachedImages{}
+		r.known = map[*trace.Node]reached{}
 	}
 	r.known[root] = found
 	return found
-}
-
-func (f *reachedImages) follow(node *trace.Node, path []string) {
-	switch {
-	case node == nil:
-	case len(path) == 0:
-		f.irregular = f.irregular || !node.Is(trace.String)
-		f.images = append(f.images, node.Text())
-	case node.Is(trace.List):
-		for _, item := range node.Items() {
-			f.follow(item, path)
-		}
-	case node.Is(trace.Map):
-		// An empty key or a number is no field's name to the library.
-		f.irregular = f.irregular || strings.Trim(path[0], "0123456789[]-*") == "" || path[0][0] == '['
-		f.follow(node.Get(strings.TrimSuffix(path[0], "[]")), path[1:])
-	default:
-		f.irregular = true
-	}
-}
-
-// splitSpecPath splits a field spec's path at each slash that no backslash escapes.
-func splitSpecPath(path string) []string {
-	const escaped = "\x00"
-	keys := strings.Split(strings.ReplaceAll(strings.TrimPrefix(path, "/"), `\/`, escaped), "/")
-	for i, key := range keys {
-		keys[i] = strings.ReplaceAll(key, escaped, "/")
-	}
-	return keys
 }

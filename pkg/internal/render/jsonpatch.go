@@ -77,7 +77,7 @@ func (p jsonPatch) applyTo(o *object) error {
 	notes := kioutil.GetInternalAnnotations(&o.res.RNode)
 	before, err := yamldoc.ToJSON(&o.res.RNode)
 	if err != nil {
-		return yamldoc.Unprintable(o.facts.Root)
+		return o.unprintable()
 	}
 	after, err := p.list.Apply(before)
 	if err != nil {

@@ -2,11 +2,9 @@ package render
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -115,62 +113,4 @@ func (k *kustomization) supported() error {
 		}
 	}
 	return nil
-}
-
-// settingsError finds the line of a field that is unknown or has the wrong type.
-func settingsError(err error, root *trace.Node) error {
-	if _, quoted, found := strings.Cut(err.Error(), "json: unknown field "); found {
-		key, _ := strconv.Unquote(quoted)
-		field := findNode(root, func(node *trace.Node, _ trace.Trail) bool { return node.Key == key })
-		if strings.ContainsAny(key, "= ") {
-			return failure(field.At, "check its indentation", "kustomize knows no such field")
-		}
-		return failure(field.At, "check its spelling and its indentation", "kustomize knows no field %q here", key)
-	}
-	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	if !ok {
-		return explain(err, root.At, "", "")
-	}
-	keys := strings.Split(mismatch.Field, ".")
-	key, kind := keys[len(keys)-1], kindNamed(mismatch.Value)
-	field := findNode(root, func(node *trace.Node, above trace.Trail) bool {
-		// Of a list of texts, the error names the list and means an item.
-		inside := len(above) > 0 && strings.EqualFold(above.Up(1).Key, key)
-		return node.Kind == kind && (inside || strings.EqualFold(node.Key, key))
-	})
-	wanted, fix := wantedType(mismatch.Type.Kind().String())
-	return failure(field.At, fix, "%s needs %s here", cmp.Or(key, "the file"), wanted)
-}
-
-func kindNamed(jsonType string) trace.Kind {
-	name, _, _ := strings.Cut(jsonType, " ")
-	return map[string]trace.Kind{
-		"string": trace.String, "number": trace.Number, "bool": trace.Bool, "object": trace.Map, "array": trace.List,
-	}[name]
-}
-
-func wantedType(goKind string) (wanted, fix string) {
-	switch goKind {
-	case "string":
-		return "text", "put the value in quotes"
-	case "slice":
-		return "a list", "start each item with a dash"
-	case "map", "struct":
-		return "a map", "write it as key: value"
-	case "bool":
-		return "true or false", "write one of the two, with no quotes"
-	}
-	return "a whole number", "write one, with no quotes"
-}
-
-// findNode returns the first node that matches, or the root.
-func findNode(root *trace.Node, matches func(*trace.Node, trace.Trail) bool) *trace.Node {
-	var found *trace.Node
-	root.Walk(func(node *trace.Node, above trace.Trail) bool {
-		if found == nil && matches(node, above) {
-			found = node
-		}
-		return found == nil
-	})
-	return cmp.Or(found, root)
 }

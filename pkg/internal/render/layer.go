@@ -1,8 +1,10 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -118,7 +120,7 @@ func (l *layer) readResource(ref reference, into *accumulation) error {
 	data, fileErr := l.files.Load(ref.path)
 	if fileErr == nil {
 		file := l.files.newFile(ref.path, trace.Resources)
-		objects, err := l.parser.Objects(yamldoc.FileText(file.Name, data), file)
+		objects, err := l.parseObjects(yamldoc.FileText(file.Name, data), file)
 		// A repository's address may answer with a web page.
 		if fileErr = err; err == nil || !isURL(ref.path) {
 			into.trace.Files = append(into.trace.Files, file)
@@ -140,6 +142,15 @@ func (l *layer) readResource(ref reference, into *accumulation) error {
 		return err
 	}
 	return loadError(fileErr, ref.path, ref.at)
+}
+
+// parseObjects reads objects or merge patches. A comment in them can name a type of the library's schema to merge by.
+func (l *layer) parseObjects(text yamldoc.Text, file *trace.File) ([]yamldoc.Object, error) {
+	if bytes.Contains(text.Data, []byte("#/definitions/io.k8s.")) &&
+		regexp.MustCompile(`#\s*\{.*"#/definitions/io\.k8s\.`).Match(text.Data) {
+		return nil, &unsupportedError{at: place(file.Name), what: "a schema in a comment"}
+	}
+	return l.parser.Objects(text, file)
 }
 
 func (l *layer) declareAll(objects []yamldoc.Object, into *accumulation, at manifest.Position) error {
@@ -194,8 +205,12 @@ func (l *layer) configure() error {
 		if err != nil {
 			return err
 		}
-		file := &trace.File{Name: l.files.name(path)}
+		file := l.files.newFile(path, trace.Data)
+		l.trace.Files = append(l.trace.Files, file)
 		root, parseErr := l.parser.Settings(yamldoc.FileText(file.Name, data), file)
+		if parseErr != nil && !isMalformed(parseErr) {
+			return parseErr
+		}
 		config, err := fieldspecs.Parse(data)
 		if err != nil {
 			return cmp.Or(parseErr, settingsError(err, cmp.Or(root, &trace.Node{At: place(file.Name)})))

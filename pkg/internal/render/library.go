@@ -36,7 +36,7 @@ func (b *build) runLibrary(dir string, result *Result) error {
 		source := files.sourceOf(res)
 		printed, err := yamldoc.NewOutput(&res.RNode)
 		if err != nil {
-			return yamldoc.Unprintable(yamldoc.Edit{At: source}.Apply(nil, res.YNode()))
+			return yamldoc.Unprintable(&res.RNode, yamldoc.Edit{At: source}.Apply(nil, res.YNode()))
 		}
 		result.objects = append(result.objects, rendered{Output: printed, id: res.CurId(), source: source, hashed: files.isHashed(res)})
 	}

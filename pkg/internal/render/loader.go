@@ -137,15 +137,16 @@ func relative(base, path string) string {
 
 func loadError(err error, path string, at manifest.Position) error {
 	// What stands where a path should may be a misplaced value.
-	if path = withoutCredentials(path); strings.ContainsAny(path, "\n= ") {
-		if path = "the path here"; !errors.Is(err, errTooLarge) {
-			return failure(at, "check the path, which starts at the kustomization's directory", "%s cannot be read", path)
-		}
+	if mayBeRemote(path) {
+		path, _, _ = strings.Cut(path, "?")
+	}
+	if path = withoutCredentials(path); strings.ContainsAny(path, "\n={\"") || strings.Contains(path, ": ") {
+		return failure(at, "check the path, which starts at the kustomization's directory", "what this entry names cannot be read")
 	}
 	switch message := err.Error(); {
 	case errors.Is(err, errTooLarge):
 		return failure(at, "split it", "%s is larger than %d MiB", path, maxFileSize>>20)
-	case errors.Is(err, fs.ErrNotExist), strings.Contains(message, "no such file"):
+	case !mayBeRemote(path) && (errors.Is(err, fs.ErrNotExist) || strings.Contains(message, "no such file")):
 		return failure(at, "check the path, which starts at the kustomization's directory", "%s does not exist", path)
 	case strings.HasPrefix(message, "security; file"):
 		return failure(at, "list the directory that holds it, move it here, or pass --load-restrictor LoadRestrictionsNone",

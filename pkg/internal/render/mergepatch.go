@@ -19,7 +19,7 @@ type mergePatch struct {
 
 func (l *layer) parseMergePatches(text yamldoc.Text, file *trace.File, options *types.PatchArgs) ([]mergePatch, error) {
 	file.Role = trace.MergePatch
-	documents, err := l.parser.Objects(text, file)
+	documents, err := l.parseObjects(text, file)
 	patches := make([]mergePatch, len(documents))
 	for i, document := range documents {
 		res := &resource.Resource{RNode: *document.Node}

@@ -21,11 +21,17 @@ import (
 // references is the state of all objects before any reference is updated. The library's filter would look at
 // every object for every field; it is shown only those that once had the name in the field.
 type references struct {
-	filters map[resid.Gvk][]nameref.Filter
+	filters map[resid.Gvk][]referenceFilter
 	// renamed has the objects that have an earlier identity, by each earlier name.
 	renamed map[string][]*referral
 	// origins has, for each namespace that objects were declared in, one of them from each that they are in now.
 	origins map[string]map[string]resid.ResId
+}
+
+type referenceFilter struct {
+	nameref.Filter
+
+	path []string
 }
 
 // referral is an object that may be referred to.
@@ -37,7 +43,7 @@ type referral struct {
 }
 
 func (l *layer) updateReferences(step *trace.Step) error {
-	r := &references{filters: map[resid.Gvk][]nameref.Filter{}, renamed: map[string][]*referral{}, origins: map[string]map[string]resid.ResId{}}
+	r := &references{filters: map[resid.Gvk][]referenceFilter{}, renamed: map[string][]*referral{}, origins: map[string]map[string]resid.ResId{}}
 	for _, o := range l.objects.all() {
 		r.add(o)
 		kind := o.first().Gvk
@@ -48,7 +54,8 @@ func (l *layer) updateReferences(step *trace.Step) error {
 		for _, referred := range l.config.NameReference {
 			for _, spec := range referred.Referrers {
 				if kind.IsSelected(&spec.Gvk) {
-					r.filters[kind] = append(r.filters[kind], nameref.Filter{NameFieldToUpdate: spec, ReferralTarget: referred.Gvk})
+					filter := nameref.Filter{NameFieldToUpdate: spec, ReferralTarget: referred.Gvk}
+					r.filters[kind] = append(r.filters[kind], referenceFilter{filter, splitSpecPath(spec.Path)})
 				}
 			}
 		}
@@ -86,6 +93,10 @@ func (r *references) update(o *object) error {
 		return err
 	}
 	for _, filter := range r.filters[o.first().Gvk] {
+		var field reached
+		if field.follow(o.facts.Root, filter.path); len(field.texts) == 0 && !field.irregular {
+			continue
+		}
 		found := &candidates{references: r, visible: visible, kind: filter.ReferralTarget}
 		look := fieldspec.Filter{FieldSpec: types.FieldSpec{Path: filter.NameFieldToUpdate.Path}, SetValue: found.addFor}
 		if _, err := look.Filter(yaml.NewRNode(o.res.YNode())); err != nil {
@@ -95,14 +106,14 @@ func (r *references) update(o *object) error {
 			continue
 		}
 		filter.Referrer, filter.ReferralCandidates = o.res, found
-		if err := o.res.ApplyFilter(filter); err != nil {
+		if err := o.res.ApplyFilter(filter.Filter); err != nil {
 			return referenceError(err, o, filter)
 		}
 	}
 	return nil
 }
 
-func referenceError(err error, o *object, filter nameref.Filter) error {
+func referenceError(err error, o *object, filter referenceFilter) error {
 	subject := describe(o.id) + " refers to a " + filter.ReferralTarget.Kind + " in " + filter.NameFieldToUpdate.Path
 	if _, names, found := strings.Cut(err.Error(), "found multiple possible referrals: "); found {
 		names, _, _ = strings.Cut(names, "\n")

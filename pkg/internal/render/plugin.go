@@ -55,7 +55,7 @@ func (l *layer) pluginTasks(directive trace.Directive, entries []string, prepare
 			return nil, config.unsupported()
 		}
 		if config.data, err = o.res.AsYAML(); err != nil {
-			return nil, yamldoc.Unprintable(config.text)
+			return nil, o.unprintable()
 		}
 		return prepare(config)
 	})

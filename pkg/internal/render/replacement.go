@@ -193,11 +193,7 @@ func (s *set) replaced(target *types.TargetSelector) ([]*object, error) {
 }
 
 func (r *replacer) record(targets []*object) error {
-	secret := false
-	r.source.Walk(func(node *trace.Node, _ trace.Trail) bool {
-		secret = secret || node.Secret
-		return true
-	})
+	secret := r.source.HoldsSecret()
 	for _, o := range targets {
 		edit := yamldoc.Edit{Secret: secret, Source: func(path []string, written *trace.Node) *trace.Node {
 			source := &trace.Node{At: r.targetAt(r.writerOf(o, path)), Value: written.Value, Typed: written.Typed}

@@ -65,7 +65,7 @@ func (l *layer) resolveVars(step *trace.Step) error {
 		if err != nil {
 			return failure(v.at, "check the fieldPath", "%s has no %s for the var %s", describe(v.object.id), v.FieldRef.FieldPath, v.Name)
 		}
-		values[v.Name], secret = value, secret || followFieldPath(v.object.facts.Root, v.FieldRef.FieldPath).Secret
+		values[v.Name], secret = value, secret || followFieldPath(v.object.facts.Root, v.FieldRef.FieldPath).HoldsSecret()
 	}
 	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true, Secret: secret}, run: func(o *object) error {
 		replace := refvar.MakePrimitiveReplacer(map[string]int{}, values)

@@ -27,8 +27,6 @@ type Node struct {
 	Kind Kind
 	// Secret is true for a Secret's value, and for a copy of one.
 	Secret bool
-	// Plain is true for a scalar written with no quotes.
-	Plain bool
 	// TextLine is the line on which the text of a block or a file starts, and 0 for any other value.
 	TextLine int32
 	// At is the place of the field's key, or of the list's item.
@@ -141,6 +139,11 @@ func (n *Node) collectionString() string {
 		return "{" + strings.Join(parts, ", ") + "}"
 	}
 	return "[" + strings.Join(parts, ", ") + "]"
+}
+
+// HoldsSecret reports whether the value is a Secret's, or has one in it.
+func (n *Node) HoldsSecret() bool {
+	return n != nil && (n.Secret || slices.ContainsFunc(n.Children, (*Node).HoldsSecret))
 }
 
 // PositionOf returns the place of the byte at an offset in a scalar's value.

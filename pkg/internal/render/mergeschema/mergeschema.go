@@ -23,7 +23,7 @@ import (
 var facts string
 
 // global mirrors the state that the library keeps for the process.
-var global struct { //nolint:gochecknoglobals // The state that it guards is global too.
+var global struct {
 	sync.RWMutex
 
 	small bool

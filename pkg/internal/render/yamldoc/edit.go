@@ -34,23 +34,10 @@ type Marks map[int]*trace.Node
 // which nothing else reads, and is negative so that no parsed node has it.
 func (p *Parser) Mark(patch Object) Marks {
 	marks := Marks{}
-	var mark func(node *yaml.Node, snapshot *trace.Node)
-	mark = func(node *yaml.Node, snapshot *trace.Node) {
-		if snapshot == nil {
-			return
-		}
+	visitBoth(patch.Node.YNode(), patch.Root, func(node *yaml.Node, snapshot *trace.Node) {
 		node.Column = -int(p.marks.Add(1))
 		marks[node.Column] = snapshot
-		fields := trace.NewFieldFinder(snapshot)
-		for i, child := range node.Content {
-			if node.Kind == yaml.SequenceNode {
-				mark(child, snapshot.Item(i))
-			} else if i%2 == 1 {
-				mark(child, fields.Find(node.Content[i-1].Value, i/2))
-			}
-		}
-	}
-	mark(patch.Node.YNode(), patch.Root)
+	})
 	return marks
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
@@ -78,7 +79,9 @@ func stringNode(text string) (*yaml.Node, bool) {
 		return nil, false
 	case strings.Contains(text, "\n"):
 		node.Tag, node.Style = yaml.NodeTagString, yaml.LiteralStyle
-	case node.Tag != yaml.NodeTagString || isOldBoolean(text) || !needsNoQuotes(text):
+	case node.Tag != yaml.NodeTagString || isOldBoolean(text):
+		node.Tag, node.Style = yaml.NodeTagString, yaml.DoubleQuotedStyle
+	case !needsNoQuotes(text):
 		return node, node.Encode(text) == nil
 	}
 	return node, true
@@ -86,8 +89,10 @@ func stringNode(text string) (*yaml.Node, bool) {
 
 // needsNoQuotes is true for most text that is printed bare, and for none that is not.
 func needsNoQuotes(text string) bool {
-	first, last := text[0], text[len(text)-1]
-	return (first >= 'a' && first <= 'z' || first >= 'A' && first <= 'Z' || first == '/') && last != ' ' && last != ':' &&
+	first, last := strings.TrimPrefix(strings.TrimPrefix(text, "-"), "-")+" ", text[len(text)-1]
+	// Digits with colons may be a number in base 60.
+	starts := unicode.IsLetter(rune(first[0])) || first[0] == '/' || unicode.IsDigit(rune(first[0])) && !strings.Contains(text, ":")
+	return starts && last != ' ' && last != ':' &&
 		!strings.Contains(text, ": ") && !strings.Contains(text, " #") &&
 		!strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
 }

@@ -130,7 +130,7 @@ func (p *Parser) unpackLists(queue []Object) ([]Object, error) {
 func (p *Parser) itemsOf(list Object) ([]Object, error) {
 	content, err := list.Node.Map()
 	if err != nil {
-		return nil, Unprintable(list.Root)
+		return nil, Unprintable(list.Node, list.Root)
 	}
 	items, isList := content["items"].([]any)
 	if !isList && content["items"] != nil {
@@ -141,7 +141,7 @@ func (p *Parser) itemsOf(list Object) ([]Object, error) {
 		was := cmp.Or(list.Root.Get("items").Item(i), list.Root)
 		encoded, err := json.Marshal(items[i])
 		if err != nil {
-			return Unprintable(was)
+			return Unprintable(list.Node, list.Root)
 		}
 		item, _, err := p.parse(Text{Data: encoded, Start: was.At, Unaligned: true})
 		if item.Node != nil {

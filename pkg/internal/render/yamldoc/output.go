@@ -152,23 +152,3 @@ func survives(node *yaml.Node) bool {
 func isOrdinary(r rune) bool {
 	return r >= '\u00a0' && r != '\u2028' && r != '\u2029' && r != '\ufeff' && (r < utf8.RuneError || r > '\uffff')
 }
-
-// Unprintable explains why an object cannot be turned into JSON, which the library does without naming a line.
-func Unprintable(root *trace.Node) *Error {
-	failure := &Error{
-		At:    root.At,
-		Cause: root.Ref().String() + " has a key or a value that JSON cannot hold",
-		Fix:   "look for a value that starts with {{, and for a replacement that puts text into a number or a null",
-	}
-	root.Walk(func(node *trace.Node, above trace.Trail) bool {
-		for _, repeated := range node.RepeatedFields() {
-			failure.At, failure.Cause, failure.Fix = repeated.At, root.Ref().String()+" has a key twice", "keep one of the two"
-		}
-		if kind, _ := resolve(&yaml.Node{Kind: yaml.ScalarNode, Value: node.Key}, false); above.Up(1).Is(trace.Map) && kind != trace.String {
-			failure.At, failure.Cause = node.At, root.Ref().String()+" has a key that is not text"
-			failure.Fix = "put the key in quotes, or the value if it starts with {{"
-		}
-		return true
-	})
-	return failure
-}

@@ -51,7 +51,7 @@ func (r *reader) read(node *yaml.Node, key string, line int, secret bool) *trace
 	default:
 		setScalar(snapshot, node, r.oldTyping)
 		if node.Style&yaml.LiteralStyle != 0 && !r.text.Unaligned {
-			snapshot.TextLine = int32(r.text.position(node.Line + 1).Line) //nolint:gosec // The size of a file is limited.
+			snapshot.TextLine = int32(r.text.position(node.Line + 1).Line)
 		}
 	}
 	return snapshot
@@ -90,8 +90,7 @@ func keyOf(key *yaml.Node) string {
 
 func setScalar(snapshot *trace.Node, node *yaml.Node, oldTyping bool) {
 	snapshot.Kind, snapshot.Value = resolve(node, oldTyping)
-	snapshot.Plain = node.Style == 0
-	if snapshot.Plain && snapshot.Kind != trace.Null && snapshot.Value != node.Value {
+	if node.Style == 0 && snapshot.Kind != trace.Null && snapshot.Value != node.Value {
 		snapshot.Typed = node.Value
 	}
 }
