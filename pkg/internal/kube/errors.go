@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -57,5 +58,7 @@ func isSchemaMismatch(message string) bool {
 
 // isStreamReset goes by the text, as net/http does not export the errors of its HTTP/2 client.
 func isStreamReset(err error) bool {
-	return strings.Contains(err.Error(), "stream error:") || strings.Contains(err.Error(), "broken pipe")
+	return slices.ContainsFunc([]string{"stream error:", "broken pipe", "http2: client conn", "GOAWAY"}, func(words string) bool {
+		return strings.Contains(err.Error(), words)
+	})
 }
