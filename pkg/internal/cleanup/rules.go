@@ -120,6 +120,10 @@ func claimOn(object metav1.Object) string {
 	if tools := manifest.OtherTools(object); len(tools) > 0 {
 		return "managed by " + tools[0].Name
 	}
+	// A chart that kustomize inflates has this label too, so it counts only where no release has applied the object.
+	if object.GetLabels()["app.kubernetes.io/managed-by"] == "Helm" && len(manifest.Releases(object)) == 0 {
+		return "labelled as managed by Helm"
+	}
 	if finalizers := object.GetFinalizers(); len(finalizers) > 0 {
 		return "held by the finalizer " + finalizers[0]
 	}
