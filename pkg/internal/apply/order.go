@@ -1,11 +1,15 @@
 package apply
 
 import (
+	"slices"
+
+	"k8s.io/client-go/kubernetes/scheme"
+
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// The steps of an apply. Each may rely on those before it, and deletion goes the other way.
+// The steps of an apply. Each may rely on those before it.
 const (
 	homes     = iota // Namespaces and CRDs
 	rules            // what admission looks up: accounts, roles, classes, limits
@@ -20,6 +24,18 @@ func steps(entries []*changeset.Entry) [][]*changeset.Entry {
 	for _, entry := range entries {
 		all[stepOf(entry)] = append(all[stepOf(entry)], entry)
 	}
+	return all
+}
+
+// removalSteps go the other way, except that custom resources go before the workloads: one of those may be the
+// operator that has to clear their finalizers.
+func removalSteps(entries []*changeset.Entry) [][]*changeset.Entry {
+	all := steps(entries)
+	isCustom := func(entry *changeset.Entry) bool { return !scheme.Scheme.IsGroupRegistered(entry.Ref.Group) }
+	custom := changeset.Filter(all[resources], isCustom)
+	all[resources] = slices.DeleteFunc(all[resources], isCustom)
+	all = slices.Insert(all, gates, custom)
+	slices.Reverse(all)
 	return all
 }
 

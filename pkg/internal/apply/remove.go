@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,16 +12,13 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
 const maxPollDelay = time.Second
 
 // Remove deletes the entries' objects, dependants first, and waits for each to go.
 func (w *Writer) Remove(ctx context.Context, entries []*changeset.Entry) error {
-	reversed := steps(entries)
-	slices.Reverse(reversed)
-	return w.inSteps(ctx, reversed, func(ctx context.Context, entry *changeset.Entry) error {
+	return w.inSteps(ctx, removalSteps(entries), func(ctx context.Context, entry *changeset.Entry) error {
 		if err := w.StartRemoval(ctx, entry); err != nil {
 			return err
 		}
@@ -107,21 +103,4 @@ func (w *Writer) replace(ctx context.Context, entry *changeset.Entry) error {
 		return fmt.Errorf("the old object is deleted, and the new one is not yet made: %w", err)
 	}
 	return nil
-}
-
-// Disown takes the release's name off objects that stay, so that it no longer counts among their owners.
-func (w *Writer) Disown(ctx context.Context, entries []*changeset.Entry) {
-	kube.Each(entries, func(_ int, entry *changeset.Entry) {
-		if !slices.Contains(manifest.Releases(entry.Live), w.Release) {
-			return
-		}
-		others := slices.DeleteFunc(entry.Live.GetManagedFields(), func(owner metav1.ManagedFieldsEntry) bool {
-			return changeset.IsApplyBy(owner, w.manager())
-		})
-		if len(others) == 0 {
-			others = []metav1.ManagedFieldsEntry{{}} // The server takes an empty list for "no change".
-		}
-		// If this fails, the next owner needs --adopt. Nothing is lost.
-		_, _ = w.setManagedFields(ctx, entry, entry.Live, others)
-	})
 }

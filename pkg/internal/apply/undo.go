@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,10 +14,9 @@ import (
 // Undo takes back the writes that were made so that the server could judge the rest of a change.
 // It deletes only what this run is known to have created.
 func (w *Writer) Undo(ctx context.Context, entries []*changeset.Entry) error {
-	written := steps(changeset.Filter(entries, func(entry *changeset.Entry) bool {
+	written := removalSteps(changeset.Filter(entries, func(entry *changeset.Entry) bool {
 		return entry.Applied && (entry.Created || entry.Live != nil)
 	}))
-	slices.Reverse(written)
 	return w.inSteps(ctx, written, func(ctx context.Context, entry *changeset.Entry) error {
 		var err error
 		if entry.Created {

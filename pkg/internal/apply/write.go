@@ -28,25 +28,30 @@ const (
 var errChangedSinceDiff = errors.New("it has changed since the diff was made")
 
 func (w *Writer) write(ctx context.Context, entry *changeset.Entry) error {
+	var err error
 	switch {
 	case entry.Action == record.Replace:
-		return w.replace(ctx, entry)
+		err = w.replace(ctx, entry)
 	case entry.Live == nil:
-		return w.create(ctx, entry)
+		err = w.create(ctx, entry)
 	default:
-		return w.update(ctx, entry)
+		err = w.update(ctx, entry)
 	}
+	if err != nil || !entry.Repeats {
+		return err
+	}
+	return w.countAsApplied(ctx, entry)
 }
 
 // create does not force, so it fails rather than overwrite an object that has appeared since the diff.
 func (w *Writer) create(ctx context.Context, entry *changeset.Entry) error {
 	for attempt := 1; ; attempt++ {
-		result, created, err := w.Cluster.Apply(ctx, entry.Resource, entry.Desired, kube.Write{Manager: w.manager()})
+		result, created, err := w.sendNew(ctx, entry)
 		switch {
 		case err == nil:
 			entry.Result, entry.Applied, entry.Created = result, true, created
 			return nil
-		case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
+		case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict), apierrors.IsAlreadyExists(err):
 			return w.findOwnWrite(ctx, entry, fmt.Errorf("somebody else has created it since the diff was made: %w", err))
 		case attempt == maxAttempts || !isPassing(err):
 			entry.InDoubt = !kube.IsRefusal(err)
@@ -66,7 +71,7 @@ func isPassing(err error) bool {
 // findOwnWrite tells a stranger's object from one that an earlier try of this request created.
 func (w *Writer) findOwnWrite(ctx context.Context, entry *changeset.Entry, otherwise error) error {
 	live, err := w.Cluster.Get(ctx, entry.Resource, entry.Ref.Namespace, entry.Ref.Name)
-	entry.InDoubt = err != nil || live != nil && slices.Contains(manifest.Releases(live), w.Release)
+	entry.InDoubt = err != nil || live != nil && slices.ContainsFunc(live.GetManagedFields(), w.isOurs)
 	return otherwise
 }
 
@@ -103,22 +108,11 @@ func (w *Writer) update(ctx context.Context, entry *changeset.Entry) error {
 }
 
 func (w *Writer) applyOver(ctx context.Context, entry *changeset.Entry, seen *unstructured.Unstructured) error {
-	entry.LeaveReplicas(seen, w.manager())
-	guarded := entry.Desired.DeepCopy()
-	guarded.SetUID(seen.GetUID()) // Without it, an apply would bring back an object that somebody deleted.
-	guarded.SetResourceVersion(seen.GetResourceVersion())
-	result, _, err := w.Cluster.Apply(ctx, entry.Resource, guarded, kube.Write{Manager: w.manager(), Force: true})
+	result, err := w.sendOver(ctx, entry, seen, false)
 	if err == nil {
 		entry.Result, entry.Applied = result, true
 	}
 	return err
-}
-
-func (w *Writer) setManagedFields(ctx context.Context, entry *changeset.Entry, seen *unstructured.Unstructured,
-	managed []metav1.ManagedFieldsEntry,
-) (*unstructured.Unstructured, error) {
-	patch := map[string]any{"metadata": map[string]any{"resourceVersion": seen.GetResourceVersion(), "managedFields": managed}}
-	return w.Cluster.Merge(ctx, entry.Resource, entry.Ref, patch, kube.Write{Manager: w.manager()})
 }
 
 // reread returns the object as it is now, provided that it is the same object.
@@ -145,8 +139,7 @@ func (w *Writer) stillAsShown(ctx context.Context, entry *changeset.Entry, seen,
 	if handover != nil {
 		return nil, errChangedSinceDiff
 	}
-	entry.LeaveReplicas(fresh, w.manager())
-	result, _, err := w.Cluster.Apply(ctx, entry.Resource, entry.Desired, kube.Write{Manager: w.manager(), Force: true, DryRun: true})
+	result, err := w.sendOver(ctx, entry, fresh, true)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lock"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
@@ -64,6 +65,9 @@ func (d *deletion) prepare(ctx context.Context) error {
 		if d.plan, err = planner.Delete(ctx, d.belongings(rendered)); err != nil {
 			return "", err
 		}
+		if err := d.addEarlierGenerations(ctx, planner); err != nil {
+			return "", err
+		}
 		d.note(d.plan.Notes...)
 		d.describe()
 		if err := d.plan.Err(); err != nil {
@@ -97,6 +101,36 @@ func (d *deletion) belongings(rendered []*changeset.Entry) []manifest.Owned {
 		owned[i] = manifest.Owned{Ref: entry.Ref}
 	}
 	return owned
+}
+
+// addEarlierGenerations adds what the overlay generated before kz shipped it. No inventory lists those objects, so
+// they are held to the rules of clean-up, as if the release's workloads had gone already.
+func (d *deletion) addEarlierGenerations(ctx context.Context, planner *plan.Planner) error {
+	listed := slices.Clone(d.state.Owned)
+	for i := range listed {
+		listed[i].Rendered = true
+	}
+	options := cleanup.Options{Release: d.home.Name, Releases: map[string][]manifest.Owned{d.home.Name: listed}, Secrets: true}
+	for _, entry := range d.plan.Removals {
+		options.Leaving = append(options.Leaving, entry.Ref)
+	}
+	decisions, err := cleanup.Plan(ctx, d.cluster, d.catalog, options)
+	if err != nil {
+		d.notCheckedf(record.StageDryRun, "whether generated objects from before the first ship are left: %v", err)
+		return nil
+	}
+	var earlier []manifest.Owned
+	for _, found := range decisions.Entries() {
+		if ref := (manifest.Ref{Kind: found.Kind, Namespace: found.Namespace, Name: found.Name}); found.Action == record.ToDelete {
+			earlier = append(earlier, manifest.Owned{Ref: ref, Bare: true})
+		} else {
+			d.warnf(record.StageDryRun, "%s stays: %s", ref, found.Reason)
+		}
+	}
+	if len(earlier) > 0 {
+		d.plan, err = planner.Delete(ctx, slices.Concat(d.state.Owned, earlier))
+	}
+	return err
 }
 
 // isHome recognises the namespace that holds the release's lock and records.

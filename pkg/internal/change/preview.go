@@ -40,7 +40,7 @@ func newPreview(r *run) *preview { return &preview{release: &release{run: r}} }
 func (p *preview) render(ctx context.Context, options OverlayOptions) error {
 	return p.stage(ctx, record.StageRender, func() (string, error) {
 		var describing sync.WaitGroup
-		describing.Go(func() { p.checkout = source.Describe(ctx, options.Dir) })
+		describing.Go(func() { p.checkout = source.Describe(ctx, options.Dir, p.file.Paths()...) })
 		overlay, err := Render(options, p.Secrets)
 		describing.Wait()
 

@@ -116,11 +116,15 @@ func (s *shipment) prepare(ctx context.Context) error {
 
 // guardEmptyRender stops a slip, such as an emptied resources list, from pruning a whole release.
 func (s *shipment) guardEmptyRender() error {
-	if len(s.plan.Entries) > 0 || len(s.plan.Removals) == 0 || s.Confirmed || s.Confirm != nil || s.options.DryRun {
+	if !s.isEmptyUnconfirmed() || len(s.plan.Removals) == 0 || s.options.DryRun {
 		return nil
 	}
 	return errors.New("the overlay renders nothing, so pruning would delete the whole release; " +
 		"if that is meant, use 'kubectl kz delete', or confirm it with --yes")
+}
+
+func (s *shipment) isEmptyUnconfirmed() bool {
+	return len(s.plan.Entries) == 0 && !s.Confirmed && s.Confirm == nil
 }
 
 func inOrder(ctx context.Context, steps ...func(context.Context) error) error {

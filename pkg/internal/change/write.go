@@ -96,6 +96,8 @@ func (s *shipment) tryPrerequisites(ctx context.Context) error {
 			return err
 		}
 		s.note(s.plan.Notes...)
+		s.describe() // The server's answers take the place of kz's estimates.
+		s.recordWrites(nil)
 		if err := s.plan.Err(); err != nil {
 			return err
 		}
@@ -144,6 +146,10 @@ func (s *shipment) apply(ctx context.Context) error {
 
 // cleanUp prunes what has left the overlay, and then deletes the release's orphaned generated ConfigMaps.
 func (s *shipment) cleanUp(ctx context.Context) error {
+	if s.isEmptyUnconfirmed() {
+		s.skip(record.StageCleanup, "the overlay renders nothing")
+		return nil
+	}
 	if s.options.NoGC && len(s.plan.Removals) == 0 {
 		s.skip(record.StageCleanup, "--no-gc")
 		return nil

@@ -39,6 +39,9 @@ type Entry struct {
 	Handover []metav1.ManagedFieldsEntry
 	// Bare is true if the release's apply leaves no trace in the managed fields. See [manifest.Owned].
 	Bare bool
+	// Repeats is true if a list has two items of one key, such as a variable that is set twice. The server allows
+	// that in an object but not in an apply, so this one is created or patched, as by client-side apply.
+	Repeats bool
 	// Autoscaled is true if an autoscaler decides the number of replicas.
 	Autoscaled bool
 	// Immutable names the fields that no update can change.
@@ -69,20 +72,24 @@ func Filter(entries []*Entry, keep func(*Entry) bool) []*Entry {
 	return kept
 }
 
+// Owners returns the managed fields that a write over live will meet.
+func (e *Entry) Owners(live *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
+	if e.Handover != nil {
+		return e.Handover
+	}
+	return live.GetManagedFields()
+}
+
 // LeaveReplicas makes Desired keep an autoscaled workload at the size that it has now. While the release owns the
 // field, it must restate the live value: to drop the field would reset it to 1.
 func (e *Entry) LeaveReplicas(live *unstructured.Unstructured, manager string) {
 	if !e.Autoscaled || live == nil {
 		return
 	}
-	managed := live.GetManagedFields()
-	if e.Handover != nil {
-		managed = e.Handover
-	}
 	spec := manifest.MapAt(e.Desired.Object, "spec")
 	_, declared := spec["replicas"]
 	replicas, running := manifest.MapAt(live.Object, "spec")["replicas"]
-	if spec != nil && running && (declared || AppliedBy(managed, manager).Has(fieldpath.MakePathOrDie("spec", "replicas"))) {
+	if spec != nil && running && (declared || AppliedBy(e.Owners(live), manager).Has(fieldpath.MakePathOrDie("spec", "replicas"))) {
 		spec["replicas"] = replicas
 	}
 }

@@ -33,6 +33,21 @@ func AppliedBy(managed []metav1.ManagedFieldsEntry, manager string) *fieldpath.S
 	return fieldpath.NewSet()
 }
 
+// WithFields returns a manager's entry with other fields.
+func WithFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) metav1.ManagedFieldsEntry {
+	encoded, _ := fields.ToJSON() // It writes to memory, and its keys were decoded from JSON.
+	entry.FieldsV1 = metav1.NewFieldsV1(string(encoded))
+	return entry
+}
+
+// Applying returns the entry of a manager who has just applied these fields.
+func Applying(manager, apiVersion string, fields *fieldpath.Set) metav1.ManagedFieldsEntry {
+	return WithFields(metav1.ManagedFieldsEntry{
+		Manager: manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: apiVersion,
+		Time: new(metav1.Now()), FieldsType: "FieldsV1",
+	}, fields)
+}
+
 // Locate follows a managed field's path into an object. It returns the value there, and the path as [Changes] writes it.
 func Locate(content map[string]any, path fieldpath.Path) (found any, written string, ok bool) {
 	found = content

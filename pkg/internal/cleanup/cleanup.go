@@ -36,6 +36,8 @@ type Options struct {
 	Reload func(context.Context) (releases map[string][]manifest.Owned, busy []string, err error)
 	// Release is set inside ship: only that release's families are cleaned, with no minimum age.
 	Release string
+	// Leaving are objects about to be deleted. What they and their dependents name does not count as referenced.
+	Leaving []manifest.Ref
 }
 
 // Decisions is what clean-up would do.

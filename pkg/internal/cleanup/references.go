@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -38,10 +40,15 @@ type references struct {
 	members   map[string][]manifest.Ref
 	referrers map[manifest.Ref][]referrer
 	revisions revisions
+	// controllers holds the controller of each referrer that has one.
+	controllers map[manifest.Ref]manifest.Ref
 }
 
 func newReferences(members []*member) *references {
-	r := &references{members: map[string][]manifest.Ref{}, referrers: map[manifest.Ref][]referrer{}, revisions: newRevisions()}
+	r := &references{
+		members: map[string][]manifest.Ref{}, referrers: map[manifest.Ref][]referrer{}, revisions: newRevisions(),
+		controllers: map[manifest.Ref]manifest.Ref{},
+	}
 	for _, m := range members {
 		r.members[m.Name] = append(r.members[m.Name], m.Ref)
 	}
@@ -56,6 +63,9 @@ func (r *references) add(object *unstructured.Unstructured) {
 		return
 	}
 	from, roleFor := manifest.RefOf(object), roles(object)
+	if owner := metav1.GetControllerOf(object); owner != nil {
+		r.controllers[from] = manifest.NewRef(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), from.Namespace, owner.Name)
+	}
 	seen := map[manifest.Ref]bool{from: true}
 	for _, mention := range mentions {
 		for _, to := range r.members[mention.name] {
@@ -90,11 +100,11 @@ func roles(object *unstructured.Unstructured) func(manifest.Ref) role {
 }
 
 // resolve returns each member's referrers in a stable order, now that it can tell old revisions from current ones.
-func (r *references) resolve(keepRevisions *int) map[manifest.Ref][]referrer {
+func (r *references) resolve(keepRevisions *int, leaving []manifest.Ref) map[manifest.Ref][]referrer {
 	old := r.revisions.old(keepRevisions)
 	resolved := make(map[manifest.Ref][]referrer, len(r.referrers))
 	for to, referrers := range r.referrers {
-		referrers = slices.Clone(referrers)
+		referrers = slices.DeleteFunc(slices.Clone(referrers), func(from referrer) bool { return r.goesWith(leaving, from.Ref) })
 		for i, from := range referrers {
 			if role, ok := old[from.Ref]; ok {
 				referrers[i].role = role
@@ -104,4 +114,10 @@ func (r *references) resolve(keepRevisions *int) map[manifest.Ref][]referrer {
 		resolved[to] = slices.Compact(referrers)
 	}
 	return resolved
+}
+
+// goesWith reports whether a referrer is among those leaving, or is a Pod or revision of one.
+func (r *references) goesWith(leaving []manifest.Ref, ref manifest.Ref) bool {
+	parent := r.controllers[ref]
+	return slices.Contains(leaving, ref) || slices.Contains(leaving, parent) || slices.Contains(leaving, r.controllers[parent])
 }

@@ -26,7 +26,7 @@ type facts struct {
 
 func newFacts(options Options, now time.Time, members []*member, refs *references, gaps []gap) *facts {
 	f := &facts{
-		options: options, now: now, releases: newLedger(options), referrers: refs.resolve(options.KeepRevisions),
+		options: options, now: now, releases: newLedger(options), referrers: refs.resolve(options.KeepRevisions, options.Leaving),
 		inUse: map[manifest.Ref]*member{}, unseen: map[string][]string{},
 	}
 	for _, m := range members {

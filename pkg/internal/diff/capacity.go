@@ -36,7 +36,9 @@ func Measure(entries []*changeset.Entry) Demand {
 		if total := demand[entry.Ref.Namespace]; total != nil {
 			addNeeds(total.before, entry.Live, podCount(entry.Live))
 			addNeeds(total.after, entry.Result, podCount(entry.Result))
-			addNeeds(total.surge, entry.Result, surge(entry))
+			if extra := surge(entry); extra > 0 {
+				addNeeds(total.surge, entry.Result, extra)
+			}
 		}
 	}
 	return demand

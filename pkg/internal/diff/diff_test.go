@@ -77,6 +77,10 @@ func TestCapacity(t *testing.T) {
 			"", workload("StatefulSet", "replicas: 2, volumeClaimTemplates: [{spec: {resources: {requests: {storage: 1Gi}}}}]", "resources: {limits: {cpu: 100m}}"),
 			[]string{"limits.cpu 0 200m 200m  false", "pods 0 2 2  false", "requests.cpu 0 200m 200m 500m false", "requests.storage 0 2Gi 2Gi  false"},
 		},
+		"a claim counts once": {
+			"", `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a, namespace: shop}, spec: {resources: {requests: {storage: 1Gi}}}}`,
+			[]string{"requests.storage 0 1Gi 1Gi  false"},
+		},
 		"no change": {workload("Deployment", "replicas: 4", ""), workload("Deployment", "replicas: 4", ""), nil},
 	} {
 		t.Run(name, func(t *testing.T) {

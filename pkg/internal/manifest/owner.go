@@ -48,6 +48,11 @@ func Releases(object metav1.Object) []string {
 	return names
 }
 
+// IsRelease reports whether an entry of managed fields is some release's.
+func IsRelease(entry metav1.ManagedFieldsEntry) bool {
+	return strings.HasPrefix(entry.Manager, managerPrefix)
+}
+
 // Tool is another deploy tool, and the marks by which it claims an object.
 type Tool struct {
 	Name        string

@@ -2,14 +2,13 @@ package plan
 
 import (
 	"context"
-	"encoding/json"
 	"reflect"
 	"strings"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -28,6 +27,14 @@ type answer struct {
 	podErr error
 	// homeless is true if the server was not asked, as it lacks the entry's namespace or kind.
 	homeless bool
+}
+
+// admissionErr returns the refusal of the object, or else of its Pod. That a Pod finds no room for now is none.
+func (a answer) admissionErr() error {
+	if a.err == nil && !lacksRoom(a.podErr) {
+		return a.podErr
+	}
+	return a.err
 }
 
 // ask dry-runs the entries in parallel.
@@ -66,31 +73,14 @@ func (p *Planner) askAbout(ctx context.Context, entry *changeset.Entry) answer {
 func (p *Planner) dryRun(ctx context.Context, entry *changeset.Entry) (*unstructured.Unstructured, error) {
 	how := kube.Write{Manager: p.manager(), DryRun: true, Force: true}
 	result, _, err := p.Cluster.Apply(ctx, entry.Resource, entry.Desired, how)
-	if entry.Handover == nil || err != nil && !apierrors.IsInvalid(err) {
-		return result, err
+	entry.Repeats = kube.IsSchemaMismatch(err) && strings.Contains(err.Error(), "duplicate entries for key")
+	switch {
+	case entry.Repeats && entry.Live == nil:
+		return p.Cluster.Create(ctx, entry.Resource, entry.Desired, how)
+	case entry.Repeats, entry.Handover != nil && (err == nil || apierrors.IsInvalid(err)):
+		return entry.SendPatch(ctx, p.Cluster, entry.Live, how)
 	}
-	patch, err := mergePatch(entry.Live, merge(entry.Live, entry.Desired, entry.Handover, p.manager()))
-	if err != nil {
-		return nil, err
-	}
-	return p.Cluster.Merge(ctx, entry.Resource, entry.Ref, patch, how)
-}
-
-func mergePatch(from, to *unstructured.Unstructured) (map[string]any, error) {
-	before, err := json.Marshal(from.Object)
-	if err != nil {
-		return nil, err
-	}
-	after, err := json.Marshal(to.Object)
-	if err != nil {
-		return nil, err
-	}
-	encoded, err := jsonpatch.CreateMergePatch(before, after)
-	if err != nil {
-		return nil, err
-	}
-	var patch map[string]any
-	return patch, utiljson.Unmarshal(encoded, &patch)
+	return result, err
 }
 
 // estimate predicts an entry's result without the server, and sets its action to match.
@@ -98,11 +88,7 @@ func (p *Planner) estimate(entry *changeset.Entry) {
 	if entry.Live == nil {
 		return
 	}
-	managed := entry.Handover
-	if managed == nil {
-		managed = entry.Live.GetManagedFields()
-	}
-	entry.Action, entry.Write, entry.Result = record.Update, true, canonical(merge(entry.Live, entry.Desired, managed, p.manager()))
+	entry.Action, entry.Write, entry.Result = record.Update, true, canonical(entry.Merged(entry.Live, p.manager()))
 	if sameContent(canonical(entry.Live), entry.Result) {
 		entry.Action, entry.Result = record.Unchanged, entry.Live
 	}
@@ -110,4 +96,17 @@ func (p *Planner) estimate(entry *changeset.Entry) {
 
 func sameContent(a, b *unstructured.Unstructured) bool {
 	return reflect.DeepEqual(manifest.Content(a), manifest.Content(b))
+}
+
+// canonical spells a built-in object as the server would: quantities in their shortest form, and no empty fields.
+func canonical(object *unstructured.Unstructured) *unstructured.Unstructured {
+	typed, err := scheme.Scheme.New(object.GroupVersionKind())
+	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true) != nil {
+		return object
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	if err != nil {
+		return object
+	}
+	return &unstructured.Unstructured{Object: content}
 }

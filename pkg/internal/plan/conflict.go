@@ -17,12 +17,8 @@ func conflicts(entry *changeset.Entry, manager string) []Refusal {
 	if entry.Live == nil || entry.Result == entry.Live {
 		return nil
 	}
-	owners := entry.Handover
-	if owners == nil {
-		owners = entry.Live.GetManagedFields()
-	}
 	var refusals []Refusal
-	for _, owner := range owners {
+	for _, owner := range entry.Owners(entry.Live) {
 		if owner.Manager == manager || owner.Subresource == "status" || isKubectl(owner) {
 			continue
 		}

@@ -43,6 +43,9 @@ func (p *Planner) settleAction(said answer) {
 	entry := said.entry
 	switch {
 	case len(said.immutable) > 0:
+		if spec := manifest.MapAt(entry.Desired.Object, "spec"); entry.Autoscaled && spec != nil {
+			spec["replicas"] = manifest.MapAt(entry.Live.Object, "spec")["replicas"] // The new object would start with one.
+		}
 		p.estimate(entry)
 		entry.Action, entry.Immutable = record.Replace, said.immutable
 	case said.result == nil:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -15,44 +14,15 @@ import (
 // normalize rewrites what kubectl apply takes well and server-side apply does not, keeping its meaning.
 func normalize(object *unstructured.Unstructured) error {
 	object.Object = manifest.Content(object) // A manifest that was saved from a cluster has its bookkeeping.
-	spec := manifest.MapAt(manifest.RawTemplate(object), "spec")
-	for _, field := range []string{"initContainers", "containers"} {
-		for _, container := range manifest.MapsAt(spec, field) {
-			if env, ok := container["env"].([]any); ok {
-				container["env"] = withoutShadowed(env)
-			}
-		}
-	}
-	if manifest.RefOf(object).GroupKind() == manifest.Secret {
+	switch manifest.RefOf(object).GroupKind() {
+	case manifest.Secret:
 		return foldStringData(object.Object)
+	case manifest.ClusterRole:
+		if object.Object["aggregationRule"] != nil {
+			delete(object.Object, "rules") // A controller writes those, whatever the manifest says.
+		}
 	}
 	return nil
-}
-
-// withoutShadowed drops each variable that is set again before anything has used it: an apply may not name one twice.
-func withoutShadowed(env []any) []any {
-	kept := make([]any, 0, len(env))
-	for i, item := range env {
-		if variable, _ := item.(map[string]any); !isShadowed(manifest.StringAt(variable, "name"), env[i+1:]) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-func isShadowed(name string, later []any) bool {
-	for _, item := range later {
-		variable, _ := item.(map[string]any)
-		if strings.Contains(manifest.StringAt(variable, "value"), "$("+name+")") {
-			return false
-		}
-		if manifest.StringAt(variable, "name") == name {
-			// An optional reference whose key is missing leaves the earlier value in force.
-			from := manifest.MapAt(variable, "valueFrom")
-			return manifest.MapAt(from, "configMapKeyRef")["optional"] != true && manifest.MapAt(from, "secretKeyRef")["optional"] != true
-		}
-	}
-	return false
 }
 
 // foldStringData moves a Secret's stringData into data, since a key that is removed from stringData would stay.

@@ -10,19 +10,15 @@ import (
 )
 
 func TestNormalize(t *testing.T) {
-	pod := func(env string) string {
-		return `{apiVersion: v1, kind: Pod, spec: {containers: [{env: [` + env + `]}]}}`
-	}
-	const usedBetween = `{name: A, value: a}, {name: B, value: $(A)}, {name: A, value: b}`
-	const optionalLast = `{name: A, value: a}, {name: A, valueFrom: {secretKeyRef: {optional: true}}}`
 	for name, test := range map[string]struct{ object, want string }{
 		"stringData wins over data": {
 			`{apiVersion: v1, kind: Secret, data: {a: YQ==, b: YQ==}, stringData: {b: b}}`, `{apiVersion: v1, kind: Secret, data: {a: YQ==, b: Yg==}}`,
 		},
-		"base64 loses its line breaks":    {`{apiVersion: v1, kind: Secret, data: {a: "YWJj\nZA==\n"}}`, `{apiVersion: v1, kind: Secret, data: {a: YWJjZA==}}`},
-		"the last of two variables wins":  {pod(`{name: A, value: a}, {name: A, value: b}`), pod(`{name: A, value: b}`)},
-		"unless the first is used":        {pod(usedBetween), pod(usedBetween)},
-		"unless the last may not be set":  {pod(optionalLast), pod(optionalLast)},
+		"base64 loses its line breaks": {`{apiVersion: v1, kind: Secret, data: {a: "YWJj\nZA==\n"}}`, `{apiVersion: v1, kind: Secret, data: {a: YWJjZA==}}`},
+		"aggregated rules are left out": {
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, aggregationRule: {}, rules: []}`,
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, aggregationRule: {}}`,
+		},
 		"what a server added is left out": {`{kind: X, metadata: {name: a, resourceVersion: "1", uid: u}, status: {}}`, `{kind: X, metadata: {name: a}}`},
 	} {
 		t.Run(name, func(t *testing.T) {

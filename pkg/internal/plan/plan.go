@@ -51,8 +51,8 @@ type Planner struct {
 	Options Options
 	// Secrets learns the values of each Secret that is read.
 	Secrets *redact.Redactor
-	// Claimant says which other release lists an object, or has objects in a Namespace. It returns "" if none does.
-	Claimant func(manifest.Ref) string
+	// Claimant says which other release needs an object, where its managed fields cannot tell. It returns "" if none does.
+	Claimant func(*changeset.Entry) string
 }
 
 // Make works out what each entry's write would do. Refusals are in the plan; an error means that kz could not ask.
@@ -76,6 +76,7 @@ func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) 
 	if err := p.judge(plan, answers); err != nil {
 		return nil, err
 	}
+	plan.noteRetiredSecrets(owned)
 	return plan, p.planRemovals(ctx, plan, leftBehind(plan.Entries, owned))
 }
 
@@ -90,10 +91,12 @@ func (p *Planner) prepare(plan *Plan, entry *changeset.Entry, last manifest.Owne
 		plan.refuse(entry, "it is being deleted", "wait until it has gone, and ship again")
 		return false
 	}
-	if owner := foreignOwner(entry, p.Release); owner != "" && p.Options.CompareOnly {
+	switch owner := foreignOwner(entry, p.Release); {
+	case owner == "":
+	case p.Options.CompareOnly:
 		plan.warnf("%s belongs to %s", entry.Ref, owner)
 		return true
-	} else if owner != "" && !p.Options.Adopt {
+	case !p.Options.Adopt:
 		plan.refuse(entry, "it belongs to "+owner, "remove it from one of the two, or take it over with --adopt")
 		p.estimate(entry)
 		return false

@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,12 +12,9 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
-	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 const quotaExceeded = "exceeded quota"
-
-var limitRangeCause = regexp.MustCompile(`per (Container|Pod) is|must be less than or equal to \S+ limit`)
 
 // makesNewPods reports whether the write gives a workload a Pod template that the server has not seen a Pod of.
 func makesNewPods(entry *changeset.Entry, result *unstructured.Unstructured) bool {
@@ -79,10 +75,8 @@ func (p *Plan) judgePod(entry *changeset.Entry, err error) {
 		p.notChecked("whether new Pods will be admitted: you may not create Pods, even as a dry-run")
 	case lacksDefaultAccount(err):
 		p.notChecked("whether new Pods will be admitted: the namespace has no default ServiceAccount yet")
-	case strings.Contains(cause, quotaExceeded), strings.Contains(cause, "status unknown for quota"):
+	case lacksRoom(err):
 		p.warnf("%s: there is no room for another Pod until an old one goes: %s", entry.Ref, cause)
-	case p.changesAdmission(entry.Ref.Namespace, cause):
-		p.warnf("%s: its Pods are refused under the namespace's present rules, which this change alters: %s", entry.Ref, cause)
 	default:
 		p.refuse(entry, "its Pods will be refused: "+cause, "")
 	}
@@ -92,19 +86,6 @@ func lacksDefaultAccount(err error) bool {
 	return err != nil && strings.Contains(err.Error(), `serviceaccount "default" not found`)
 }
 
-// changesAdmission reports whether this change may lift the rule that refused a Pod.
-func (p *Plan) changesAdmission(namespace, cause string) bool {
-	return slices.ContainsFunc(p.Entries, func(entry *changeset.Entry) bool {
-		switch {
-		case !entry.Pending() || entry.Action == record.Unchanged:
-			return false
-		case strings.Contains(cause, "PodSecurity"):
-			return entry.Is(manifest.Namespace) && entry.Ref.Name == namespace
-		case strings.Contains(cause, "failed quota"):
-			return entry.Is(manifest.LimitRange, manifest.Quota) && entry.Ref.Namespace == namespace
-		case limitRangeCause.MatchString(cause):
-			return entry.Is(manifest.LimitRange) && entry.Ref.Namespace == namespace
-		}
-		return false
-	})
+func lacksRoom(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), quotaExceeded) || strings.Contains(err.Error(), "status unknown for quota"))
 }

@@ -2,25 +2,16 @@ package plan
 
 import (
 	"cmp"
-	"context"
-	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
-)
-
-// The server takes a moment to serve a new schema, and to give a new namespace its ServiceAccount.
-const (
-	settleTime     = 5 * time.Second
-	settleInterval = 100 * time.Millisecond
 )
 
 // prerequisites are the objects that a change has yet to create or update. A dry-run stores nothing,
@@ -28,6 +19,8 @@ const (
 type prerequisites struct {
 	byRef map[manifest.Ref]*changeset.Entry
 	crds  map[schema.GroupKind]*changeset.Entry
+	// limits are the LimitRanges and quotas.
+	limits []*changeset.Entry
 }
 
 func findPrerequisites(entries []*changeset.Entry) prerequisites {
@@ -37,6 +30,9 @@ func findPrerequisites(entries []*changeset.Entry) prerequisites {
 			first.byRef[entry.Ref] = entry
 			if entry.Is(manifest.CRD) {
 				first.crds[declaredKind(entry.Desired)] = entry
+			}
+			if entry.Is(manifest.LimitRange, manifest.Quota) {
+				first.limits = append(first.limits, entry)
 			}
 		}
 	}
@@ -52,19 +48,43 @@ func (p prerequisites) missingHome(entry *changeset.Entry) []*changeset.Entry {
 // neededBy returns the prerequisites that could change an answer.
 func (p prerequisites) neededBy(said answer) []*changeset.Entry {
 	entry := said.entry
-	needs := []*changeset.Entry{p.crds[entry.Ref.GroupKind()]}
 	if _, denied := missingPermission(said.err); denied {
 		return nil
 	}
+	needs := append(p.rulesBehind(said), p.crds[entry.Ref.GroupKind()])
 	if apierrors.IsNotFound(said.err) || apierrors.IsForbidden(said.err) {
 		needs = append(needs, p.byRef[boundRole(entry)])
 	}
-	for _, ref := range podDependencies(entry) {
-		if need := p.byRef[ref]; need != nil && need.Live == nil && (mentions(said.err, ref) || mentions(said.podErr, ref)) {
-			return append(p.newOf(podDependencies(entry)), changeset.Filter(needs, isPresent)...)
-		}
+	// Admission stops at the first that is missing.
+	if absent := p.newOf(podDependencies(entry)); slices.ContainsFunc(absent, said.mentions) {
+		needs = append(needs, absent...)
 	}
 	return changeset.Filter(needs, isPresent)
+}
+
+var limitRangeCause = regexp.MustCompile(`per (Container|Pod|PersistentVolumeClaim) is|must be less than or equal to \S+ limit`)
+
+// rulesBehind returns what this change does to the rule by which admission refused an object or its Pod.
+func (p prerequisites) rulesBehind(said answer) []*changeset.Entry {
+	err, namespace := said.admissionErr(), said.entry.Ref.Namespace
+	if err == nil {
+		return nil
+	}
+	cause := err.Error()
+	if strings.Contains(cause, "violates PodSecurity") {
+		return []*changeset.Entry{p.byRef[manifest.NewRef(manifest.Namespace, "", namespace)]}
+	}
+	// A quota "fails" a Pod that sets no requests, which a LimitRange can supply.
+	failed := strings.Contains(cause, "failed quota")
+	return changeset.Filter(p.limits, func(rule *changeset.Entry) bool {
+		if rule == said.entry || rule.Ref.Namespace != namespace {
+			return false
+		}
+		if rule.Is(manifest.LimitRange) {
+			return failed || limitRangeCause.MatchString(cause)
+		}
+		return rule.Live != nil && (failed || strings.Contains(cause, quotaExceeded))
+	})
 }
 
 func (p prerequisites) newOf(refs []manifest.Ref) []*changeset.Entry {
@@ -79,8 +99,10 @@ func (p prerequisites) newOf(refs []manifest.Ref) []*changeset.Entry {
 
 func isPresent(entry *changeset.Entry) bool { return entry != nil }
 
-func mentions(err error, ref manifest.Ref) bool {
-	return err != nil && strings.Contains(causeOf(err), ref.Name)
+func (a answer) mentions(entry *changeset.Entry) bool {
+	return slices.ContainsFunc([]error{a.err, a.podErr}, func(err error) bool {
+		return err != nil && strings.Contains(causeOf(err), entry.Ref.Name)
+	})
 }
 
 func boundRole(binding *changeset.Entry) manifest.Ref {
@@ -96,71 +118,13 @@ func boundRole(binding *changeset.Entry) manifest.Ref {
 
 // podDependencies returns the objects that admission looks up for a workload's Pod.
 func podDependencies(entry *changeset.Entry) []manifest.Ref {
-	spec := manifest.MapAt(manifest.RawTemplate(entry.Desired), "spec")
+	spec := manifest.MapAt(manifest.RawTemplate(cmp.Or(entry.Desired, entry.Live)), "spec")
 	if spec == nil {
 		return nil
 	}
-	account := cmp.Or(manifest.StringAt(spec, "serviceAccountName"), manifest.StringAt(spec, "serviceAccount"))
 	return []manifest.Ref{
-		manifest.NewRef(manifest.ServiceAccount, entry.Ref.Namespace, account),
+		manifest.NewRef(manifest.ServiceAccount, entry.Ref.Namespace, accountOf(spec)),
 		manifest.NewRef(manifest.PriorityClass, "", manifest.StringAt(spec, "priorityClassName")),
 		manifest.NewRef(manifest.RuntimeClass, "", manifest.StringAt(spec, "runtimeClassName")),
 	}
-}
-
-// Deferred returns the entries that the server can judge only after others have been written.
-func (p *Plan) Deferred() []*changeset.Entry {
-	return changeset.Filter(p.Entries, func(entry *changeset.Entry) bool { return !entry.Applied && len(entry.Needs) > 0 })
-}
-
-// Prerequisites returns the entries to write before [Planner.Resume]. They need no others themselves.
-func (p *Plan) Prerequisites() []*changeset.Entry {
-	needed := map[*changeset.Entry]bool{}
-	for _, entry := range p.Deferred() {
-		for _, need := range entry.Needs {
-			needed[need] = true
-		}
-	}
-	return changeset.Filter(p.Entries, func(entry *changeset.Entry) bool {
-		return needed[entry] && entry.Pending() && len(entry.Needs) == 0
-	})
-}
-
-// Unjudged says what a preview leaves unchecked, or returns "".
-func (p *Plan) Unjudged() string {
-	deferred := p.Deferred()
-	if len(deferred) == 0 {
-		return ""
-	}
-	var names []string
-	for _, entry := range p.Prerequisites() {
-		names = append(names, entry.Ref.String())
-	}
-	return fmt.Sprintf("%s, which the server can judge only once %s is written; ship does that first",
-		manifest.Count(len(deferred), "object"), manifest.Some(names))
-}
-
-// Resume dry-runs the entries whose prerequisites have now been written. That may bring new prerequisites to light.
-func (p *Planner) Resume(ctx context.Context, plan *Plan) error {
-	ready := changeset.Filter(plan.Deferred(), func(entry *changeset.Entry) bool {
-		return !slices.ContainsFunc(entry.Needs, (*changeset.Entry).Pending)
-	})
-	deadline := time.Now().Add(settleTime)
-	answers := make([]answer, len(ready))
-	kube.Each(ready, func(i int, entry *changeset.Entry) {
-		answers[i] = p.askAbout(ctx, entry)
-		for isUnsettled(answers[i]) && time.Now().Before(deadline) && kube.Sleep(ctx, settleInterval) == nil {
-			answers[i] = p.askAbout(ctx, entry)
-		}
-	})
-	return p.judge(plan, answers)
-}
-
-// isUnsettled reports whether a refusal may only mean that the server has not caught up with a prerequisite.
-func isUnsettled(said answer) bool {
-	return lacksDefaultAccount(said.podErr) || lacksDefaultAccount(said.err) ||
-		slices.ContainsFunc(said.entry.Needs, func(need *changeset.Entry) bool {
-			return said.err != nil && need.Is(manifest.CRD, manifest.Role, manifest.ClusterRole) ||
-				!need.Is(manifest.Namespace) && (mentions(said.err, need.Ref) || mentions(said.podErr, need.Ref))
-		})
 }

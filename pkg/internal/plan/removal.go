@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
@@ -31,23 +30,51 @@ func leftBehind(entries []*changeset.Entry, owned []manifest.Owned) []manifest.O
 	return slices.DeleteFunc(slices.Clone(owned), func(object manifest.Owned) bool { return rendered[object.Ref] || object.Generated })
 }
 
+// noteRetiredSecrets reports the Secrets whose generator has left the overlay, as ship cleans up only ConfigMaps.
+func (p *Plan) noteRetiredSecrets(owned []manifest.Owned) {
+	current := map[manifest.Ref]bool{}
+	for _, entry := range p.Entries {
+		if entry.Is(manifest.Secret) {
+			current[entry.Ref.Family()] = true
+		}
+	}
+	for _, object := range owned {
+		if object.Generated && object.Rendered && object.GroupKind() == manifest.Secret && !current[object.Family()] {
+			p.warnf("%s has left the overlay; 'kubectl kz gc --secrets' deletes it once nothing needs it", object.Ref)
+		}
+	}
+}
+
 func (p *Planner) planRemovals(ctx context.Context, plan *Plan, owned []manifest.Owned) error {
 	candidates, err := p.stillOwned(ctx, plan, owned)
 	if err != nil || len(candidates) == 0 {
 		return err
 	}
-	dependants := dependantsOf(plan.Entries)
+	ofRendered, ofSpared := dependantsOf(plan.Entries), dependantsOf(plan.Spared)
 	for _, entry := range candidates {
-		switch dependant, needed := dependants.of(entry); {
-		case needed:
-			plan.warnf("%s has left the overlay, and stays because %s needs it", entry.Ref, dependant)
+		rendered, neededByRendered := ofRendered.of(entry)
+		spared, neededBySpared := ofSpared.of(entry)
+		switch {
+		case neededByRendered:
+			plan.warnf("%s has left the overlay, and stays because %s needs it", entry.Ref, rendered)
+		case neededBySpared:
+			plan.spare(entry, spared.String()+" stays, and needs it")
 		case !p.Options.Prune || p.Options.CompareOnly:
 			plan.warnf("%s has left the overlay and is still in the cluster; delete it with --prune", entry.Ref)
 		default:
 			plan.Removals = append(plan.Removals, entry)
 		}
 	}
+	return p.dryRunRemovals(ctx, plan)
+}
 
+// spare lets go of an object, and leaves it in the cluster.
+func (p *Plan) spare(entry *changeset.Entry, reason string) {
+	p.warnf("%s stays: %s", entry.Ref, reason)
+	p.Forgotten, p.Spared = append(p.Forgotten, entry.Ref), append(p.Spared, entry)
+}
+
+func (p *Planner) dryRunRemovals(ctx context.Context, plan *Plan) error {
 	failures := make([]error, len(plan.Removals))
 	kube.Each(plan.Removals, func(i int, entry *changeset.Entry) { failures[i] = p.dryRunDelete(ctx, entry) })
 	for i, entry := range plan.Removals {
@@ -93,8 +120,7 @@ func (p *Planner) stillOwned(ctx context.Context, plan *Plan, owned []manifest.O
 			plan.Forgotten = append(plan.Forgotten, entry.Ref)
 		default:
 			if reason := p.reasonToKeep(entry, uids[entry]); reason != "" {
-				plan.warnf("%s stays: %s", entry.Ref, reason)
-				plan.Forgotten, plan.Spared = append(plan.Forgotten, entry.Ref), append(plan.Spared, entry)
+				plan.spare(entry, reason)
 			} else {
 				candidates = append(candidates, entry)
 			}
@@ -107,10 +133,10 @@ func (p *Planner) reasonToKeep(entry *changeset.Entry, shippedUID string) string
 	if shippedUID != "" && shippedUID != string(entry.Live.GetUID()) {
 		return "somebody has made it anew since this release shipped it"
 	}
-	if reason := entry.ReasonToKeep(entry.Live, p.Release); reason != "" || !entry.Bare && !entry.Is(manifest.Namespace) {
+	if reason := entry.ReasonToKeep(entry.Live, p.Release); reason != "" {
 		return reason
 	}
-	return p.Claimant(entry.Ref)
+	return p.Claimant(entry)
 }
 
 func (p *Planner) unreadable(plan *Plan, entry *changeset.Entry, err error) {
@@ -119,43 +145,4 @@ func (p *Planner) unreadable(plan *Plan, entry *changeset.Entry, err error) {
 	} else {
 		plan.notChecked(fmt.Sprintf("whether %s, which has left the overlay, is still in the cluster: %s", entry.Ref, causeOf(err)))
 	}
-}
-
-// dependants maps objects and kinds to a rendered object that cannot do without them.
-type dependants struct {
-	byRef  map[manifest.Ref]manifest.Ref
-	byKind map[schema.GroupKind]manifest.Ref
-}
-
-func dependantsOf(rendered []*changeset.Entry) dependants {
-	found := dependants{byRef: map[manifest.Ref]manifest.Ref{}, byKind: map[schema.GroupKind]manifest.Ref{}}
-	for _, entry := range rendered {
-		found.byKind[entry.Ref.GroupKind()] = entry.Ref
-		needs := append(podDependencies(entry), manifest.NewRef(manifest.Namespace, "", entry.Ref.Namespace))
-		if template := manifest.Template(entry.Desired); template != nil {
-			for _, reference := range configref.InPod(&template.Spec) {
-				if !reference.Optional {
-					needs = append(needs, reference.Source(entry.Ref.Namespace))
-				}
-			}
-			for _, volume := range template.Spec.Volumes {
-				if claim := volume.PersistentVolumeClaim; claim != nil {
-					needs = append(needs, manifest.NewRef(manifest.Claim, entry.Ref.Namespace, claim.ClaimName))
-				}
-			}
-		}
-		for _, ref := range needs {
-			found.byRef[ref] = entry.Ref
-		}
-	}
-	return found
-}
-
-func (d dependants) of(entry *changeset.Entry) (dependant manifest.Ref, ok bool) {
-	if entry.Is(manifest.CRD) {
-		dependant, ok = d.byKind[declaredKind(entry.Live)]
-	} else {
-		dependant, ok = d.byRef[entry.Ref]
-	}
-	return dependant, ok
 }

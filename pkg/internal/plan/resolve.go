@@ -18,7 +18,10 @@ import (
 
 // Resolved are rendered objects, each with its place on the server.
 type Resolved struct {
-	Entries  []*changeset.Entry
+	Entries []*changeset.Entry
+	// NamesNamespace is true if the overlay itself puts some object in a namespace.
+	NamesNamespace bool
+
 	refusals []Refusal
 	// usable are the entries that nothing has refused yet.
 	usable []*changeset.Entry
@@ -39,6 +42,7 @@ func Resolve(objects []manifest.Object, catalog *kube.Catalog, defaultNamespace 
 		}
 		desired := object.DeepCopy()
 		if resource.Namespaced {
+			resolved.NamesNamespace = resolved.NamesNamespace || desired.GetNamespace() != ""
 			desired.SetNamespace(cmp.Or(desired.GetNamespace(), defaultNamespace))
 		} else if known {
 			desired.SetNamespace("")

@@ -14,8 +14,8 @@ import (
 
 // nameInRepository is the same in every clone, whatever its folder is called and however it spells the remote.
 func nameInRepository(top, remote, inside string) string {
-	remote = strings.TrimSuffix(strings.TrimRight(remote, `/\`), ".git")
-	remote = strings.TrimRight(remote, `/\`)
+	const filler = `/\.` // A clone of "." has an origin that ends so.
+	remote = strings.TrimRight(strings.TrimSuffix(strings.TrimRight(remote, filler), ".git"), filler)
 	repository := cmp.Or(remote[strings.LastIndexAny(remote, `/\:`)+1:], filepath.Base(top))
 	return label(repository + "/" + inside)
 }

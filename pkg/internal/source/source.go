@@ -25,8 +25,8 @@ type Checkout struct {
 	Unknown error
 }
 
-// Describe looks at the repository that a directory is in, if any.
-func Describe(ctx context.Context, dir string) Checkout {
+// Describe looks at the repository that a directory is in, if any. The run's own files do not make it dirty.
+func Describe(ctx context.Context, dir string, own ...string) Checkout {
 	absolute, err := resolve(dir)
 	if err != nil {
 		address := withoutCredentials(dir) // A remote target, or a mistake that the render will report.
@@ -43,7 +43,7 @@ func Describe(ctx context.Context, dir string) Checkout {
 		statusErr      error
 	)
 	asking.Go(func() { commit, _ = git(ctx, top, nil, "rev-parse", "--verify", "--quiet", "HEAD") })
-	asking.Go(func() { status, statusErr = git(ctx, top, nil, "--no-optional-locks", "status", "--porcelain") })
+	asking.Go(func() { status, statusErr = git(ctx, top, nil, statusArgs(top, own)...) })
 	remote := withoutCredentials(remoteOf(ctx, top))
 	asking.Wait()
 	return Checkout{
@@ -51,6 +51,17 @@ func Describe(ctx context.Context, dir string) Checkout {
 		Release: nameInRepository(top, remote, inside),
 		Unknown: statusErr,
 	}
+}
+
+func statusArgs(top string, except []string) []string {
+	args := []string{"--no-optional-locks", "status", "--porcelain", "--", "."}
+	for _, file := range except {
+		dir, err := resolve(filepath.Dir(file))
+		if inside, _ := filepath.Rel(top, filepath.Join(dir, filepath.Base(file))); err == nil && filepath.IsLocal(inside) {
+			args = append(args, ":(exclude,literal)"+filepath.ToSlash(inside))
+		}
+	}
+	return args
 }
 
 func resolve(dir string) (string, error) {

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,7 +12,7 @@ import (
 func TestEveryCloneAgreesOnTheName(t *testing.T) {
 	for _, remote := range []string{
 		"https://bot:token@git.example.invalid/team/Shop.git", "git@git.example.invalid:team/shop.git", "git@git.example.invalid:shop",
-		"ssh://git@git.example.invalid:22/team/shop/", "/srv/git/shop/.git", `C:\git\shop`,
+		"ssh://git@git.example.invalid:22/team/shop/", "/srv/git/shop/.git", "/srv/git/shop/.", `C:\git\shop`,
 	} {
 		if got := nameInRepository("/home/checkout", withoutCredentials(remote), "overlays/prod"); got != "shop-overlays-prod" {
 			t.Errorf("%s gives %q", remote, got)
@@ -44,4 +46,24 @@ func TestAnyPathGivesAValidNameOfItsOwn(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestARunsOwnRecordDoesNotDirtyTheTree(t *testing.T) {
+	top := t.TempDir()
+	file := filepath.Join(top, "out", "run.json")
+	if _, err := git(t.Context(), top, nil, "init"); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Mkdir(filepath.Dir(file), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(file, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if own := Describe(t.Context(), top, file, filepath.Join(t.TempDir(), "outside")); own.Dirty || own.Unknown != nil {
+		t.Errorf("with its own record it is %+v", own)
+	}
+	if !Describe(t.Context(), top).Dirty {
+		t.Error("another's file left it clean")
+	}
 }

@@ -161,3 +161,11 @@ func withoutPath(err error) error {
 	}
 	return err
 }
+
+// Paths returns those of the record and its signature. A run that keeps no file has none.
+func (f *File) Paths() []string {
+	if f == nil {
+		return nil
+	}
+	return []string{f.path, f.path + envelopeSuffix}
+}

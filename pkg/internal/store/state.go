@@ -104,18 +104,28 @@ func (r Release) swapState(ctx context.Context, state State) (version string, er
 
 // States returns the states of the releases in a namespace, by name.
 func States(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string]State, error) {
-	states, err := statesByNamespace(ctx, cluster, namespace)
+	states, err := statesByNamespace(ctx, cluster, namespace, nil)
 	return states[namespace], err
 }
 
 // AllStates returns the states of all releases, by namespace and name.
 func AllStates(ctx context.Context, cluster *kube.Cluster) (map[string]map[string]State, error) {
-	return statesByNamespace(ctx, cluster, metav1.NamespaceAll)
+	return statesByNamespace(ctx, cluster, metav1.NamespaceAll, nil)
 }
 
-func statesByNamespace(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string]map[string]State, error) {
+// Namesakes returns the states of all releases of one name, by namespace.
+func Namesakes(ctx context.Context, cluster *kube.Cluster, name string) (map[string]State, error) {
+	all, err := statesByNamespace(ctx, cluster, metav1.NamespaceAll, labels.Set{releaseLabel: name})
+	states := make(map[string]State, len(all))
+	for namespace, byName := range all {
+		states[namespace] = byName[name]
+	}
+	return states, err
+}
+
+func statesByNamespace(ctx context.Context, cluster *kube.Cluster, namespace string, match labels.Set) (map[string]map[string]State, error) {
 	from := shelf{cluster: cluster, namespace: namespace}
-	heads, err := from.heads(ctx, labels.Set{manifest.StoreLabel: kindState})
+	heads, err := from.heads(ctx, labels.Merge(match, labels.Set{manifest.StoreLabel: kindState}))
 	if err != nil {
 		return nil, fmt.Errorf("listing the releases: %w", err)
 	}

@@ -1,24 +1,25 @@
-package plan
+package changeset
 
 import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 )
 
-// merge does here what an apply does on the server, for when the server cannot be asked: a dry-run cannot follow a
-// handover that has not been written. It needs no schema, as the managed fields tell how each list and map merges.
+// Merged does here what an apply over live does on the server, for when the server cannot be asked: a dry-run
+// cannot follow a handover that has not been written.
+func (e *Entry) Merged(live *unstructured.Unstructured, manager string) *unstructured.Unstructured {
+	return merge(live, e.Desired, e.Owners(live), manager)
+}
+
+// merge needs no schema, as the managed fields tell how each list and map merges.
 func merge(live, desired *unstructured.Unstructured, managed []metav1.ManagedFieldsEntry, manager string) *unstructured.Unstructured {
-	root := ownership{ours: changeset.AppliedBy(managed, manager), theirs: fieldpath.NewSet()}
+	root := ownership{ours: AppliedBy(managed, manager), theirs: fieldpath.NewSet()}
 	for _, owner := range managed {
-		if !changeset.IsApplyBy(owner, manager) {
-			root.theirs = root.theirs.Union(changeset.Fields(owner))
+		if !IsApplyBy(owner, manager) {
+			root.theirs = root.theirs.Union(Fields(owner))
 		}
 	}
 	merged := &unstructured.Unstructured{Object: root.mergeMaps(live.DeepCopy().Object, desired.DeepCopy().Object)}
@@ -83,9 +84,9 @@ func (o ownership) mergeLists(live, desired []any) []any {
 	for position, item := range live {
 		var child ownership
 		declared := -1
-		if at := slices.IndexFunc(elements, func(e fieldpath.PathElement) bool { return changeset.Selects(e, item) }); at >= 0 {
+		if at := slices.IndexFunc(elements, func(e fieldpath.PathElement) bool { return Selects(e, item) }); at >= 0 {
 			child = o.below(elements[at])
-			declared = slices.IndexFunc(merged, func(wanted any) bool { return changeset.Selects(elements[at], wanted) })
+			declared = slices.IndexFunc(merged, func(wanted any) bool { return Selects(elements[at], wanted) })
 		}
 		if declared >= 0 {
 			merged[declared] = child.merge(item, merged[declared])
@@ -103,17 +104,4 @@ func (o ownership) elements() []fieldpath.PathElement {
 		all = slices.AppendSeq(slices.AppendSeq(all, set.Members.All()), set.Children.All())
 	}
 	return all
-}
-
-// canonical spells a built-in object as the server would: quantities in their shortest form, and no empty fields.
-func canonical(object *unstructured.Unstructured) *unstructured.Unstructured {
-	typed, err := scheme.Scheme.New(object.GroupVersionKind())
-	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true) != nil {
-		return object
-	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-	if err != nil {
-		return object
-	}
-	return &unstructured.Unstructured{Object: content}
 }
