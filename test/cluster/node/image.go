@@ -3,12 +3,12 @@ package node
 import (
 	"context"
 	"crypto/sha256"
+	"embed"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,16 +22,28 @@ type image struct {
 	name, id string // in full: repository:tag and repository@digest
 	command  []string
 	files    []sandbox.Mount
+	folders  []string
 }
 
 // images are all that the node has. There is no registry to pull another from.
 type images struct{ busybox, noShell *image }
 
-// The real image has printenv, and Debian's build of busybox does not.
-const printenv = `#!/bin/sh
-[ $# = 0 ] && exec env
-exec awk 'BEGIN { for (i = 1; i < ARGC; i++) if (ARGV[i] in ENVIRON) print ENVIRON[ARGV[i]]; else unset = 1; exit unset }' "$@"
-`
+// The real image has these applets, and Debian's build of busybox does not.
+//
+//go:embed applets
+var missingApplets embed.FS
+
+func addMissingApplets(bin string) error {
+	scripts, err := missingApplets.ReadDir("applets")
+	for _, script := range scripts {
+		path := filepath.Join(bin, script.Name())
+		if _, absent := os.Lstat(path); absent != nil {
+			text, readErr := missingApplets.ReadFile("applets/" + script.Name())
+			err = errors.Join(err, readErr, os.WriteFile(path, text, 0o755))
+		}
+	}
+	return err
+}
 
 func buildImages(ctx context.Context, dir, busybox string) (images, error) {
 	program, err := os.ReadFile(busybox)
@@ -53,9 +65,7 @@ func buildImages(ctx context.Context, dir, busybox string) (images, error) {
 			errs = append(errs, os.Symlink("busybox", filepath.Join(bin, applet)))
 		}
 	}
-	if !slices.Contains(strings.Fields(string(applets)), "printenv") {
-		errs = append(errs, os.WriteFile(filepath.Join(bin, "printenv"), []byte(printenv), 0o755))
-	}
+	errs = append(errs, addMissingApplets(bin))
 	build := func(name, command string, files ...sandbox.Mount) *image {
 		named, err := reference.ParseDockerRef(name)
 		if err != nil {
@@ -68,10 +78,12 @@ func buildImages(ctx context.Context, dir, busybox string) (images, error) {
 	built := images{
 		busybox: build("busybox:1.35", "sh",
 			sandbox.Mount{Source: bin, Target: "/bin", ReadOnly: true},
+			sandbox.Mount{Source: filepath.Join(bin, "busybox"), Target: "/usr/bin/env", ReadOnly: true},
 			sandbox.Mount{Source: passwd, Target: "/etc/passwd", ReadOnly: true}),
 		noShell: build("kz.test/noshell:1", "/httpd",
 			sandbox.Mount{Source: filepath.Join(bin, "busybox"), Target: "/httpd", ReadOnly: true}),
 	}
+	built.busybox.folders = []string{"/home", "/root", "/var/www"}
 	return built, errors.Join(errs...)
 }
 

@@ -192,7 +192,7 @@ func (p *pod) anyRunning(kinds ...kind) bool {
 func (p *pod) makeSandbox() bool {
 	var err error
 	if p.network == nil {
-		p.network, err = sandbox.NewNetwork()
+		err = p.makeNetwork()
 	}
 	if shared := p.object.Spec.ShareProcessNamespace; err == nil && shared != nil && *shared && p.pause == nil {
 		p.pause, err = p.node.runtime.Start(p.node.images.helper(p.network, "/bin/sleep", "1000d"))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -79,15 +80,31 @@ func (p *pod) configure(ctx context.Context, c *container, image *image) (sandbo
 	if len(command) == 0 {
 		command = image.command
 	}
-	hostname := cmp.Or(p.object.Spec.Hostname, p.object.Name)
-	hostname = strings.TrimRight(hostname[:min(len(hostname), 63)], "-.")
+	hostname, hosts := p.hostname(), sandbox.Mount{Source: p.hostsFile(), Target: "/etc/hosts"}
 	return sandbox.Spec{
 		Command: command, Env: withRuntimeDefaults(env, hostname, user), Dir: cmp.Or(c.spec.WorkingDir, "/"),
-		Hostname: hostname, Mounts: slices.Concat(image.files, mounts), User: user, Network: p.network,
+		Hostname: hostname, Folders: image.folders, Mounts: slices.Concat(image.files, []sandbox.Mount{hosts}, mounts),
+		User: user, Network: p.network,
 		ReadOnlyRoot: isTrue(security.ReadOnlyRootFilesystem), KeepStdinOpen: c.spec.Stdin,
 		MayTrace: user.UID == 0 && (isTrue(security.Privileged) ||
 			security.Capabilities != nil && slices.Contains(security.Capabilities.Add, "SYS_PTRACE")),
 	}, nil
+}
+
+func (p *pod) hostname() string {
+	name := cmp.Or(p.object.Spec.Hostname, p.object.Name)
+	return strings.TrimRight(name[:min(len(name), 63)], "-.")
+}
+
+func (p *pod) hostsFile() string { return filepath.Join(p.dir, "hosts") }
+
+// makeNetwork gives the Pod its network, and the names for it.
+func (p *pod) makeNetwork() (err error) {
+	hosts := fmt.Appendf(nil, "127.0.0.1\tlocalhost\n%s\t%s\n", p.ip, p.hostname())
+	if err = errors.Join(os.MkdirAll(p.dir, 0o755), os.WriteFile(p.hostsFile(), hosts, 0o644)); err == nil {
+		p.network, err = sandbox.NewNetwork()
+	}
+	return err
 }
 
 // user is root unless the container or the Pod says otherwise: both images run as root.

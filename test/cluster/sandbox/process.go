@@ -38,6 +38,7 @@ type Mount struct {
 type Spec struct {
 	Command, Env  []string
 	Dir, Hostname string
+	Folders       []string // made empty, beside /tmp and Dir
 	Mounts        []Mount
 	ReadOnlyRoot  bool
 	KeepStdinOpen bool
@@ -156,6 +157,9 @@ func (s Spec) arguments() []string {
 		"--die-with-parent", "--new-session", "--info-fd", infoFD, "--block-fd", setUpFD,
 		"--unshare-ipc", "--unshare-uts", "--hostname", s.Hostname, "--cap-drop", "ALL",
 		"--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", s.Dir, "--chdir", s.Dir,
+	}
+	for _, folder := range s.Folders {
+		args = append(args, "--dir", folder)
 	}
 	if s.MayTrace {
 		args = append(args, "--cap-add", "CAP_SYS_PTRACE")
