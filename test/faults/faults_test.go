@@ -92,8 +92,8 @@ func plan(s story, steps []step) []plannedTrial {
 func runTrial(t *testing.T, h *harness.Harness, s story, f fault, at step) (steps []step, struck bool) {
 	t.Helper()
 	trial := newTrial(t, h, s)
-	p := startProxy(t, h.API, f, at, trial.killShip)
-	trial.ship(p.flags...)
+	p := &proxy{upstream: h.Upstream(t), fault: f, at: at, killKz: trial.killShip, counts: map[string]int{}}
+	trial.ship(harness.StartProxy(t, p.serve)...)
 	if f.passes && trial.exitCode != s.exitCode {
 		t.Errorf("exit code %d, want %d", trial.exitCode, s.exitCode)
 	}

@@ -2,7 +2,6 @@ package faults
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/test/harness"
 )
 
 // fault is one way for a request to go wrong.
@@ -57,9 +58,8 @@ func writeStatus(w http.ResponseWriter, status metav1.Status) {
 	_ = json.NewEncoder(w).Encode(status) // kz may have gone
 }
 
-// dropConnection takes with it every other request that shares the connection.
 func dropConnection(_ *proxy, _ http.ResponseWriter, request *http.Request) {
-	_ = request.Context().Value(connectionKey{}).(*tls.Conn).NetConn().Close()
+	harness.DropConnection(request)
 }
 
 func loseReply(p *proxy, w http.ResponseWriter, request *http.Request) {

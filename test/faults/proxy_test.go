@@ -1,27 +1,10 @@
 package faults
 
 import (
-	"context"
-	"crypto/rand"
-	"crypto/tls"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
-	"testing"
-
-	"k8s.io/client-go/rest"
-
-	"github.com/kubectl-kz/kubectl-kz/test/harness"
 )
 
 // step names a request of a ship so that another run of the same ship has it too.
@@ -61,9 +44,8 @@ func actionOf(request *http.Request) string {
 	return strings.Join(words, "-")
 }
 
-// proxy stands between kz and the API server, on loopback.
+// proxy notes the requests of a ship, and has one of them meet a fault.
 type proxy struct {
-	flags    []string // lead kz to it
 	upstream http.Handler
 	fault    fault
 	at       step
@@ -75,48 +57,12 @@ type proxy struct {
 	struck string // method and path of the request that met the fault
 }
 
-type connectionKey struct{}
-
-// startProxy signs in to the cluster itself, so it admits only callers with its token.
-func startProxy(t *testing.T, api *rest.Config, f fault, at step, killKz func()) *proxy {
-	t.Helper()
-	api = rest.CopyConfig(api)
-	api.NextProtos = []string{"http/1.1"} // exec and port-forward upgrade their connections
-	transport, err := rest.TransportFor(api)
-	harness.Must(t, err)
-	target, err := url.Parse(api.Host)
-	harness.Must(t, err)
-	quiet, token := log.New(io.Discard, "", 0), rand.Text()
-	p := &proxy{fault: f, at: at, killKz: killKz, counts: map[string]int{}, upstream: &httputil.ReverseProxy{
-		Transport: transport, FlushInterval: -1, ErrorLog: quiet,
-		Rewrite: func(request *httputil.ProxyRequest) {
-			request.SetURL(target)
-			request.Out.Header.Del("Authorization")
-		},
-	}}
-
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		switch {
-		case request.Header.Get("Authorization") != "Bearer "+token:
-			w.WriteHeader(http.StatusUnauthorized)
-		case p.strikes(request):
-			f.inject(p, w, request)
-		default:
-			p.upstream.ServeHTTP(w, request)
-		}
-	}))
-	server.EnableHTTP2, server.TLS = true, &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
-	server.Config.ErrorLog = quiet
-	server.Config.ConnContext = func(ctx context.Context, connection net.Conn) context.Context {
-		return context.WithValue(ctx, connectionKey{}, connection)
+func (p *proxy) serve(w http.ResponseWriter, request *http.Request) {
+	if p.strikes(request) {
+		p.fault.inject(p, w, request)
+	} else {
+		p.upstream.ServeHTTP(w, request)
 	}
-	server.StartTLS()
-	t.Cleanup(server.Close)
-
-	authority := filepath.Join(t.TempDir(), "ca.crt")
-	harness.Must(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
-	p.flags = []string{"--server", server.URL, "--certificate-authority", authority, "--token", token}
-	return p
 }
 
 // strikes notes a request, and reports whether the fault is for it.

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,8 +15,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"k8s.io/client-go/rest"
 
 	"github.com/kubectl-kz/kubectl-kz/test/harness"
 )
@@ -113,18 +109,12 @@ func TestFailingWatches(t *testing.T) {
 	}
 }
 
-// proxy returns the address of a loopback proxy to the test cluster.
-func proxy(t *testing.T, h *harness.Harness, inject fault) string {
+// proxy returns the flags that lead kz through a proxy with the fault.
+func proxy(t *testing.T, h *harness.Harness, inject fault) []string {
 	t.Helper()
-	target, err := url.Parse(h.API.Host)
-	harness.Must(t, err)
-	server := httputil.NewSingleHostReverseProxy(target)
-	server.FlushInterval = -1
-	server.Transport, err = rest.TransportFor(h.API)
-	harness.Must(t, err)
-
+	server := h.Upstream(t)
 	var applied atomic.Bool
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return harness.StartProxy(t, func(w http.ResponseWriter, r *http.Request) {
 		resource := filepath.Base(r.URL.Path)
 		if r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun") && (resource == "shop" || resource == "notify") {
 			applied.Store(true)
@@ -134,12 +124,10 @@ func proxy(t *testing.T, h *harness.Harness, inject fault) string {
 			return
 		}
 		server.ServeHTTP(w, r)
-	}))
-	t.Cleanup(front.Close)
-	return front.URL
+	})
 }
 
-func ship(t *testing.T, h *harness.Harness, object, server string) (code int, output string) {
+func ship(t *testing.T, h *harness.Harness, object string, flags []string) (code int, output string) {
 	t.Helper()
 	workspace, err := h.NewWorkspace(t.Context(), t.Name(), t.TempDir())
 	harness.Must(t, err)
@@ -149,7 +137,7 @@ func ship(t *testing.T, h *harness.Harness, object, server string) (code int, ou
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "object.yaml"), []byte("---\n"+object), 0o600))
 
 	var all bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), h.Plugin, "ship", dir, "--server", server, "--timeout", "1m", "--no-gc", "-o", "json")
+	cmd := exec.CommandContext(t.Context(), h.Plugin, append([]string{"ship", dir, "--timeout", "1m", "--no-gc", "-o", "json"}, flags...)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = workspace.Env, &all, &all
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		t.Fatal(err)
