@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -92,6 +93,10 @@ func (r *run) stage(ctx context.Context, name record.StageName, do func() (summa
 			err = &StageError{Stage: name, Err: err}
 		}
 		stage.Status, stage.Error = record.StatusFailed, err.Error()
+	}
+	if name != record.StageRollout && errors.As(err, new(*rollout.Error)) {
+		stage.Status, stage.Error, stage.Summary = record.StatusSkipped, "", "cut short, as the rollout did not hold"
+		err = inStage(record.StageRollout, err)
 	}
 	r.Observer.Stage(*stage)
 	return err

@@ -37,6 +37,8 @@ type Reference struct {
 	// Volume and Items are set for Volume. Without Items, every key is a file.
 	Volume string
 	Items  []corev1.KeyToPath
+	// Overwritten holds the paths at which a later source of another kind, such as a token, puts its own files.
+	Overwritten []string
 }
 
 // Source returns the object that is named, for a Pod in the given namespace.

@@ -23,6 +23,9 @@ func InVolume(volume *corev1.Volume) []Reference {
 	}
 	if volume.Projected != nil {
 		for _, projection := range volume.Projected.Sources {
+			for i := range refs {
+				refs[i].Overwritten = append(refs[i].Overwritten, otherFiles(projection)...)
+			}
 			if source := projection.ConfigMap; source != nil {
 				refs = append(refs, files(source.Items).to(manifest.ConfigMap, &source.Name, source.Optional))
 			}
@@ -35,6 +38,25 @@ func InVolume(volume *corev1.Volume) []Reference {
 		refs = append(refs, credentials(name))
 	}
 	return refs
+}
+
+// otherFiles returns the paths that a projection fills with something other than a ConfigMap or Secret.
+func otherFiles(projection corev1.VolumeProjection) []string {
+	var paths []string
+	switch {
+	case projection.DownwardAPI != nil:
+		for _, item := range projection.DownwardAPI.Items {
+			paths = append(paths, item.Path)
+		}
+	case projection.ServiceAccountToken != nil:
+		paths = []string{projection.ServiceAccountToken.Path}
+	case projection.ClusterTrustBundle != nil:
+		paths = []string{projection.ClusterTrustBundle.Path}
+	case projection.PodCertificate != nil:
+		files := projection.PodCertificate
+		paths = []string{files.CredentialBundlePath, files.KeyPath, files.CertificateChainPath}
+	}
+	return paths
 }
 
 // HoldsConfig reports whether a volume gives a container files from a ConfigMap or Secret that the Pod's author chose.

@@ -55,8 +55,10 @@ type Result struct {
 	Pods  []record.Pod
 	Notes []record.Note
 	// Stale lists the workloads that [Restart] would mend.
-	Stale   []manifest.Ref
-	Summary string
+	Stale []manifest.Ref
+	// CrashShowsIn is how much longer a crash that the check gives reason to fear may take to show in the API.
+	CrashShowsIn time.Duration
+	Summary      string
 }
 
 type checker struct {

@@ -18,13 +18,14 @@ func (c *checker) conclude(pods []*podCheck, timedOut bool) (Result, error) {
 	for _, pod := range pods {
 		result.Pods = append(result.Pods, pod.record())
 		restartHelps := pod.has(func(f finding) bool { return f.staysStale() || f.isStale() && timedOut })
+		result.CrashShowsIn = max(result.CrashShowsIn, pod.crashShowsIn())
 		obstacle := whyNotReplaced(pod.Name, c.workloads[pod.Workload])
 		if restartHelps && obstacle == "" {
 			result.Stale = append(result.Stale, pod.Workload)
 		}
 		for _, container := range pod.containers {
 			stale := container.matching(finding.isStale)
-			failure.add(pod, container.status.Name, stale, mend(pod.Workload, stale, restartHelps, obstacle))
+			failure.add(pod, container.status.Name, stale, mend(pod, stale, restartHelps, obstacle))
 			if unseen := container.unobserved(); c.RequireObserved && len(unseen) > 0 {
 				failure.add(pod, container.status.Name, unseen, wayIn(unseen[0].unseen)+", or leave out --require-observed")
 			}
@@ -33,7 +34,7 @@ func (c *checker) conclude(pods []*podCheck, timedOut bool) (Result, error) {
 	// A restart would swap Pods that run for Pods that cannot start.
 	result.Stale = slices.DeleteFunc(slices.Compact(result.Stale), func(workload manifest.Ref) bool {
 		return slices.ContainsFunc(pods, func(pod *podCheck) bool {
-			return pod.Workload == workload && pod.has(func(f finding) bool { return f.lost })
+			return pod.Workload == workload && pod.has(finding.isLost)
 		})
 	})
 	if len(failure.Groups) > 0 {
@@ -58,17 +59,17 @@ func (c containerCheck) unobserved() []finding {
 	return c.matching(func(f finding) bool { return f.Evidence != record.Observed && !f.isStale() && !c.vouchedFor(f) })
 }
 
-func mend(workload manifest.Ref, stale []finding, restartHelps bool, obstacle string) string {
+func mend(pod *podCheck, stale []finding, restartHelps bool, obstacle string) string {
 	switch {
-	case slices.ContainsFunc(stale, func(f finding) bool { return f.lost }):
-		return "put the key back, or drop the reference to it or make it optional; a new Pod would not start"
+	case pod.has(finding.isLost):
+		return "put back what is missing, or drop the reference to it or make it optional; a new Pod would not start"
 	case !restartHelps:
 		return "this may still catch up by itself; check again with kubectl kz verify"
 	case obstacle != "":
 		return "--restart-stale cannot help, as " + obstacle
 	}
 	next := fmt.Sprintf("ship with --restart-stale, or run: kubectl rollout restart %s/%s -n %s",
-		strings.ToLower(workload.Kind), workload.Name, workload.Namespace)
+		strings.ToLower(pod.Workload.Kind), pod.Workload.Name, pod.Namespace)
 	if !slices.ContainsFunc(stale, finding.staysStale) {
 		return "allow more time with --timeout, or " + next
 	}

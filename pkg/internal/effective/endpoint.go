@@ -21,6 +21,8 @@ const (
 	defaultReloadWithin = 30 * time.Second
 	// A Pod without a readiness probe is Ready a moment before it serves.
 	endpointWarmUp = 5 * time.Second
+	// By default, the kubelet refreshes a volume within this time.
+	kubeletSync = 90 * time.Second
 )
 
 func (c *checker) endpointsOf(pod manifest.WorkloadPod) []settings.Endpoint {
@@ -58,18 +60,29 @@ func (c *checker) askEndpoints(ctx context.Context, pod *podCheck, last []contai
 		for _, field := range endpoint.Expect {
 			origin := read{source: c.now.get(c.fieldSource(pod.Pod, field)), key: field.Key, named: true}
 			i := pod.containerFor(owner, origin)
-			f := c.judgeField(origin, field, reply, err)
+			f := c.judgeField(origin, field, reply, err, pod.unknownSecrets)
 			if before, ok := staleIn(last, i, f); ok && err != nil && !errors.Is(err, errGone) {
 				f = before // What was seen to be stale stays so until it is seen again.
 			}
 			if f.isStale() {
-				f.waiting = waited < cmp.Or(endpoint.ReloadWithin, defaultReloadWithin)
+				f.waiting = waited < pod.timeToReload(endpoint, f)
 			} else if err != nil && !errors.Is(err, errGone) && !errors.Is(err, podio.ErrForwardForbidden) {
 				f.waiting = waited < endpointWarmUp
 			}
 			pod.containers[i].answers = append(pod.containers[i].answers, f)
 		}
 	}
+}
+
+// timeToReload includes the kubelet's own delay where kz cannot see the key's file catch up.
+func (p *podCheck) timeToReload(endpoint settings.Endpoint, answer finding) time.Duration {
+	limit := cmp.Or(endpoint.ReloadWithin, defaultReloadWithin)
+	if p.has(func(f finding) bool {
+		return f.Via == record.ViaVolume && f.Verdict == record.Unknown && f.Source == answer.Source && f.Key == answer.Key
+	}) {
+		limit += kubeletSync
+	}
+	return limit
 }
 
 func staleIn(round []containerCheck, container int, like finding) (finding, bool) {
@@ -118,7 +131,7 @@ func (c *checker) fetchReply(ctx context.Context, pod *corev1.Pod, endpoint sett
 	return parsed, nil
 }
 
-func (c *checker) judgeField(origin read, field settings.Field, reply document, unseen error) finding {
+func (c *checker) judgeField(origin read, field settings.Field, reply document, unseen error, unknownSecrets bool) finding {
 	v := value{slot: slot{record.ViaEndpoint, field.Field}, want: origin.file(origin.key), reads: []read{origin}}
 	switch {
 	case origin.fault() != "":
@@ -144,6 +157,8 @@ func (c *checker) judgeField(origin read, field settings.Field, reply document, 
 	if origin.isSecret() {
 		c.Secrets.Add([]byte(found.text))
 	}
-	f.Expected, f.Found = contrast(v.want, found, origin.isSecret(), c.Secrets)
+	old := c.before.get(origin.ref).file(origin.key)
+	familiar := old.set && answer.equals(old.text)
+	f.Expected, f.Found = contrast(v.want, found, origin.isSecret() || unknownSecrets && !familiar, c.Secrets)
 	return f
 }

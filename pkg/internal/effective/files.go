@@ -31,15 +31,39 @@ func mountedFiles(pod *corev1.Pod, container *corev1.Container, env *environment
 			doubt := "kz cannot work out subPathExpr " + mount.SubPathExpr
 			values = append(values, value{slot: slot{via, root}, reads: []read{all}, doubt: doubt})
 		}
+		whole, lacks := volumeSources(pod.Namespace, &pod.Spec.Volumes[i], from)
 		for _, file := range slices.Sorted(maps.Keys(files)) {
 			rest, inside := below(subPath, file)
-			if v := files[file]; inside && !hidden(path.Join(root, rest), root, container) {
-				v.slot, v.volume, v.file = slot{via, path.Join(root, rest)}, mount.Name, file
-				values = append(values, v)
+			if !inside || hidden(path.Join(root, rest), root, container) {
+				continue
 			}
+			v := files[file]
+			v.slot, v.volume, v.file, v.volumeLacks = slot{via, path.Join(root, rest)}, mount.Name, file, lacks
+			if via == record.ViaSubPath && rest != "" {
+				v.emptiedBy = whole
+			}
+			values = append(values, v)
 		}
 	}
 	return values
+}
+
+// volumeSources returns a read of each of a volume's sources as a whole, and names a required source or key that is
+// missing, if one is.
+func volumeSources(namespace string, volume *corev1.Volume, from sources) (whole []read, lacks string) {
+	for _, ref := range configref.InVolume(volume) {
+		all := read{source: from.get(ref.Source(namespace)), key: anyKey, optional: ref.Optional}
+		whole = append(whole, all)
+		if all.lacksSource() {
+			lacks = all.ref.String()
+		}
+		for _, item := range ref.Items {
+			if all.object != nil && !ref.Optional && !all.file(item.Key).set {
+				lacks = "key " + item.Key + " of " + all.ref.String()
+			}
+		}
+	}
+	return whole, lacks
 }
 
 // volumeFiles returns a volume's files by their rooted paths, and the sources whose files cannot be listed.
@@ -67,6 +91,9 @@ func volumeFiles(namespace string, volume *corev1.Volume, from sources, listable
 			file := path.Join("/", item.Path)
 			r := read{source: all.source, key: item.Key, optional: ref.Optional, named: len(ref.Items) > 0}
 			files[file] = overwrite(files[file], r)
+		}
+		for _, file := range ref.Overwritten {
+			delete(files, path.Join("/", file))
 		}
 	}
 	return files, unread

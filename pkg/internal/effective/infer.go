@@ -54,7 +54,7 @@ func (s *subject) infer(v value, unseen error) finding {
 		return unknown(v, unseen.Error())
 	case lost, verdict == record.Stale && v.via != record.ViaVolume: // A volume may have caught up, or not.
 		return s.inferredStale(v)
-	case verdict == record.Current:
+	case verdict == record.Current && s.startedWith(v.emptiedBy, v.via):
 		return s.current(v, record.Inferred)
 	}
 	return unknown(v, unseen.Error())

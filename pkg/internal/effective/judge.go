@@ -1,7 +1,6 @@
 package effective
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,15 +16,17 @@ type finding struct {
 	record.Config
 	// waiting is true while time alone may still mend it.
 	waiting bool
-	// lost is true if the Pod requires a key that is gone, so that no restart would mend it.
+	// lost is true if the Pod requires a key or source that is gone, so that no restart would mend it.
 	lost bool
-	// refreshed is true for a current file that may have changed since the app started.
-	refreshed bool
+	// refreshed is true for a current file that may have changed since the app started, and justRefreshed if this run
+	// changed it.
+	refreshed, justRefreshed bool
 	// unseen says why kz could not look.
 	unseen error
 }
 
 func (f finding) isStale() bool    { return f.Verdict == record.Stale }
+func (f finding) isLost() bool     { return f.lost }
 func (f finding) mayCatchUp() bool { return f.waiting }
 func (f finding) staysStale() bool { return f.isStale() && !f.waiting }
 
@@ -57,12 +58,14 @@ func (s *subject) judgeAll(seen sight) []finding {
 
 func (s *subject) judge(v value, seen sight) finding {
 	if reason := v.unknowable(); reason != "" {
-		return unknown(v, reason)
+		f := unknown(v, reason)
+		f.lost = slices.ContainsFunc(v.reads, read.lacksSource)
+		return f
 	}
 	found, err := seen.of(v.slot)
 	if err != nil {
 		var f finding
-		if slices.ContainsFunc([]error{errGone, errNotRunning, errRestarted}, func(e error) bool { return errors.Is(err, e) }) {
+		if hasEnded(err) {
 			f = unknown(v, err.Error())
 		} else {
 			f = s.infer(v, err)
@@ -135,14 +138,16 @@ func (s *subject) current(v value, evidence record.Evidence) finding {
 	f := newFinding(v.slot, origin, record.Current, evidence)
 	f.Holds = v.mark()
 	f.refreshed = v.via == record.ViaVolume && !s.startedWith(v.reads, v.via)
+	f.justRefreshed = f.refreshed && s.changedNow(origin)
 	return f
 }
 
 func (s *subject) stale(v value, want, found content, evidence record.Evidence) finding {
 	f := newFinding(v.slot, s.blame(v, found), record.Stale, evidence)
-	_, f.lost = v.lostKey()
+	_, lostKey := v.lostKey()
+	f.lost = lostKey || v.volumeLacks != ""
 	f.waiting = v.via == record.ViaVolume && !f.lost
-	f.Reason = whyStale(v, f.lost)
+	f.Reason = whyStale(v, lostKey)
 	f.Expected, f.Found = contrast(want, found, v.isSecret(), s.Secrets)
 	if f.Holds = differsFrom + v.mark(); !v.isSecret() && len(v.holes) == 0 {
 		f.Holds = mark(v.slot, found)
@@ -168,11 +173,15 @@ func (s *subject) blame(v value, found content) read {
 
 func whyStale(v value, lost bool) string {
 	cause := "the kubelet has not refreshed the volume"
-	switch v.via {
-	case record.ViaEnv:
+	switch {
+	case v.via == record.ViaEnv:
 		cause = "env is fixed when a container starts"
-	case record.ViaSubPath:
+	case v.emptiedBy != nil:
+		cause = "a folder mounted by subPath is never refreshed, and any change to its volume empties it"
+	case v.via == record.ViaSubPath:
 		cause = "a file mounted by subPath is never refreshed"
+	case v.volumeLacks != "":
+		cause = "the kubelet refreshes no file of the volume while " + v.volumeLacks + " is missing"
 	}
 	switch {
 	case lost:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -127,6 +128,34 @@ func TestFiles(t *testing.T) {
 	expect(t, s.ship(blind, cm(10, "A=1")), "A unknown none")
 	expect(t, s.ship(file(podio.File{}), cm(20)), `A stale observed ""`)
 	expect(t, s.ship(file(podio.File{Err: fs.ErrNotExist})), "")
+}
+
+func TestAVolumeThatLacksASourceOrKeyIsNotWaitedFor(t *testing.T) {
+	for other, want := range map[string]string{
+		"{name: absent}":                        "while ConfigMap/absent is missing",
+		"{name: c, items: [{key: Z, path: z}]}": "while key Z of ConfigMap/c is missing",
+		"{name: absent, optional: true}":        "has not refreshed",
+	} {
+		pod := podWith(t, 1, "volumeMounts: [{name: v, mountPath: /e}]", "{name: v, projected: {sources: [{configMap: "+other+"}, {configMap: {name: c}}]}}")
+		c, now := newChecker(nil, Input{}), sourcesAmong([]*unstructured.Unstructured{cm(10, "A=2")})
+		absent := manifest.NewRef(manifest.ConfigMap, "", "absent")
+		now[absent] = newSource(absent, nil)
+		c.use(now)
+		findings := c.newSubject(pod, &pod.Spec.Containers[0]).judgeAll(sight{})
+		f := findings[slices.IndexFunc(findings, func(f finding) bool { return f.Key == "A" })]
+		if frozen := strings.HasSuffix(want, "missing"); !strings.Contains(f.Reason, want) || f.waiting == frozen || f.lost != frozen {
+			t.Errorf("beside %s: got %+v, want %q", other, f, want)
+		}
+	}
+}
+
+func TestASubPathFolderIsNotInferredToOutliveAChangeToItsVolume(t *testing.T) {
+	const volume = "{name: v, configMap: {name: c, items: [{key: A, path: d/a}, {key: B, path: b}]}}"
+	for subPath, want := range map[string]string{"d": "A unknown none", "d/a": "A current inferred"} {
+		s := story{pod: podWith(t, 1, "volumeMounts: [{name: v, mountPath: /e, subPath: "+subPath+"}]", volume)}
+		expect(t, s.ship(blind, cm(0, "A=1", "B=1")), "A current inferred")
+		expect(t, s.ship(blind, cm(10, "A=1", "B=2")), want)
+	}
 }
 
 func TestADebuggerDoesNotBlameWhatTheEntrypointChanged(t *testing.T) {

@@ -88,6 +88,11 @@ func (c *checker) look(ctx context.Context, s *subject) sight {
 	return seen
 }
 
+// hasEnded reports whether there is no longer a running container to speak of.
+func hasEnded(err error) bool {
+	return errors.Is(err, errGone) || errors.Is(err, errNotRunning) || errors.Is(err, errRestarted)
+}
+
 func isLasting(err error) bool {
 	lasting := []error{podio.ErrNoCat, podio.ErrExecForbidden, podio.ErrHung, podio.ErrTooLarge}
 	return slices.ContainsFunc(lasting, func(cause error) bool { return errors.Is(err, cause) })

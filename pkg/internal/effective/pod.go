@@ -14,12 +14,21 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
+const (
+	// The kubelet looks at its containers once a second, so an exec can fail on one that the API shows as running.
+	exitReportedWithin = 2 * time.Second
+	// An app that cannot stand its new file gets this long to crash on it.
+	crashOnReloadWithin = 750 * time.Millisecond
+)
+
 // podCheck is the latest that is known of one Pod.
 type podCheck struct {
 	manifest.WorkloadPod
 	containers []containerCheck
 	// filesSettled is when the Pod was first seen with no file behind. From then on the app can reload.
 	filesSettled time.Time
+	// unknownSecrets is true if it may hold a Secret's value that kz has not read, and so cannot mask.
+	unknownSecrets bool
 }
 
 type containerCheck struct {
@@ -36,6 +45,16 @@ func (p *podCheck) has(test func(finding) bool) bool {
 	})
 }
 
+func (p *podCheck) crashShowsIn() time.Duration {
+	switch {
+	case p.has(func(f finding) bool { return errors.Is(f.unseen, podio.ErrExecFailed) }):
+		return exitReportedWithin
+	case p.has(func(f finding) bool { return f.justRefreshed }):
+		return crashOnReloadWithin
+	}
+	return 0
+}
+
 // checkPod looks into each container of a Pod, and then asks its endpoints.
 func (c *checker) checkPod(ctx context.Context, pod *podCheck) {
 	last := pod.containers
@@ -43,10 +62,11 @@ func (c *checker) checkPod(ctx context.Context, pod *podCheck) {
 	// Ephemeral containers come last, and are no part of the release.
 	for i, container := range configref.Containers(&pod.Spec)[:len(pod.Spec.InitContainers)+len(pod.Spec.Containers)] {
 		s := c.newSubject(pod.Pod, container)
+		pod.unknownSecrets = pod.unknownSecrets || s.status.State.Running != nil && s.secretsMayHaveChanged()
 		seen := c.look(ctx, s)
 		check := containerCheck{status: s.status, held: s.judgeAll(seen)}
-		if last != nil && seen.err != nil && !errors.Is(seen.err, errGone) {
-			// What was seen to be stale stays so until it is seen again.
+		if last != nil && seen.err != nil && !hasEnded(seen.err) {
+			// What was seen to be stale stays so until it is seen again, or its container ends.
 			check.held = last[i].held
 		}
 		pod.containers = append(pod.containers, check)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -55,7 +56,7 @@ func TestAlikePodsAreOneEntryAndOnlyWhatARestartMendsIsListed(t *testing.T) {
 		{"", stale, 1, "kubectl rollout restart statefulset/web"},
 		{"updateStrategy: {rollingUpdate: {partition: 1}},", stale, 1, "partition holds"},
 		{"updateStrategy: {rollingUpdate: {partition: 2}},", stale, 0, "partition holds"},
-		{"", lost, 0, "put the key back"},
+		{"", lost, 0, "put back what is missing"},
 		{"", waiting, 0, "may still catch up"},
 	} {
 		if result, err := conclude(test.spec, test.finding); len(result.Stale) != test.restarts || !strings.Contains(fmt.Sprint(err), test.says) {
@@ -106,6 +107,29 @@ func TestAFieldEqualsAKeyAsAnAppParsesIt(t *testing.T) {
 	for _, bad := range []podio.Reply{{Status: 500, Body: []byte("{}")}, {Status: 200, Body: []byte("<html>")}, {Status: 200, Cut: true}} {
 		if _, err := parseReply(bad); err == nil {
 			t.Errorf("%+v passed for a reply", bad)
+		}
+	}
+}
+
+func TestAFieldThatMayHoldAnUnknownSecretIsMasked(t *testing.T) {
+	c := newChecker(nil, Input{Previous: []*unstructured.Unstructured{cm(0, "A=old")}})
+	c.use(sourcesAmong([]*unstructured.Unstructured{cm(10, "A=new")}))
+	origin := read{source: c.now.get(manifest.NewRef(manifest.ConfigMap, "", "c")), key: "A"}
+	found := func(answer string, unknownSecrets bool) string {
+		return c.judgeField(origin, settings.Field{Field: "a"}, document{[]byte(`{"a": "` + answer + `"}`)}, nil, unknownSecrets).Found
+	}
+	expect(t, found("other", false), "other")
+	expect(t, found("other", true), manifest.Mask)
+	expect(t, found("old", true), "old")
+}
+
+func TestAnAppGetsTheKubeletsDelayOnlyForAFileThatCannotBeSeen(t *testing.T) {
+	answer := finding{Config: record.Config{Source: "ConfigMap/c", Key: "A", Via: record.ViaEndpoint}}
+	for verdict, want := range map[record.Verdict]time.Duration{record.Current: time.Second, record.Unknown: time.Second + kubeletSync} {
+		file := finding{Config: record.Config{Source: "ConfigMap/c", Key: "A", Via: record.ViaVolume, Verdict: verdict}}
+		pod := podCheck{containers: []containerCheck{{held: []finding{file}}}}
+		if got := pod.timeToReload(settings.Endpoint{ReloadWithin: time.Second}, answer); got != want {
+			t.Errorf("with a file that is %s: got %s, want %s", verdict, got, want)
 		}
 	}
 }

@@ -39,6 +39,11 @@ type value struct {
 	shadowsSecret bool
 	// volume and file locate a file within its volume.
 	volume, file string
+	// volumeLacks names a required source or key that is missing. The kubelet then refreshes none of the volume's files.
+	volumeLacks string
+	// emptiedBy is set for a file in a folder that is mounted by subPath. The mount holds on to one version of the
+	// volume, and the kubelet deletes that version when any of these sources changes.
+	emptiedBy []read
 }
 
 // read is one key that was looked up in a source.
@@ -62,11 +67,13 @@ func (r read) fault() string {
 	switch {
 	case r.err != nil:
 		return fmt.Sprintf("%s could not be read: %v", r.ref, r.err)
-	case r.object == nil && !r.optional:
+	case r.lacksSource():
 		return fmt.Sprintf("%s does not exist, so a new Pod could not start", r.ref)
 	}
 	return ""
 }
+
+func (r read) lacksSource() bool { return r.err == nil && r.object == nil && !r.optional }
 
 // expected returns what the kubelet would give a container from ConfigMaps and Secrets, if it started now.
 func expected(pod *corev1.Pod, container *corev1.Container, from sources) []value {

@@ -59,6 +59,11 @@ func TestExpectedFollowsTheKubelet(t *testing.T) {
 			"a later projection wins", "volumeMounts: [{name: v, mountPath: /e}]",
 			"{name: v, projected: {sources: [{configMap: {name: base}}, {secret: {name: login}}]}}", "/e/A=1 /e/B=pw(secret)",
 		},
+		{
+			"a later token or field wins, and an earlier one does not", "volumeMounts: [{name: v, mountPath: /e}]",
+			`{name: v, projected: {sources: [{downwardAPI: {items: [{path: R}]}}, {configMap: {name: base}}, {configMap: {name: raw}},
+				{serviceAccountToken: {path: A}}, {downwardAPI: {items: [{path: ./B}]}}]}}`, "/e/R=$(A)",
+		},
 		{"a subPath file", "volumeMounts: [{name: v, mountPath: /e/b.conf, subPath: B}]", volume, "/e/b.conf=2"},
 		{
 			"a subPath folder", "volumeMounts: [{name: v, mountPath: /e, subPath: d}]",

@@ -36,6 +36,9 @@ var (
 	ErrTooLarge      = errors.New("the files are far larger than the config that they should hold")
 )
 
+// ErrExecFailed is any other failure of an exec, such as into a container that has just stopped.
+var ErrExecFailed = errors.New("exec failed")
+
 // output is what one run of cat printed.
 type output struct {
 	stdout []byte
@@ -89,7 +92,7 @@ func interpret(out output, err error) (output, error) {
 	case exited && (exit.ExitStatus() == 126 || exit.ExitStatus() == 127), !isCatSpeaking(out.stderr) && lacksProgram(err.Error()+out.stderr):
 		return output{}, ErrNoCat
 	}
-	return output{}, fmt.Errorf("exec failed: %w", err)
+	return output{}, fmt.Errorf("%w: %w", ErrExecFailed, err)
 }
 
 // isForbidden goes by the text too, which is all that the library keeps of a refused upgrade.

@@ -55,12 +55,7 @@ type Reply struct {
 func Send(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, request Request) (Reply, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, fmt.Errorf("no full answer in %s", requestTimeout))
 	defer cancel()
-	reply, err := request.send(ctx, &http.Transport{
-		DialContext: func(context.Context, string, string) (net.Conn, error) { return dial(ctx, cluster, pod, request.Port) },
-		// The tunnel already proves which Pod answers, and no certificate names localhost.
-		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, // As in the kubelet's own probes.
-		DisableKeepAlives: true,
-	})
+	reply, err := request.send(ctx, func() (net.Conn, error) { return dial(ctx, cluster, pod, request.Port) })
 	if err != nil && ctx.Err() != nil {
 		return Reply{}, context.Cause(ctx)
 	}
@@ -75,7 +70,13 @@ func Send(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, request R
 	return reply, err
 }
 
-func (r Request) send(ctx context.Context, transport http.RoundTripper) (Reply, error) {
+func (r Request) send(ctx context.Context, connect func() (net.Conn, error)) (Reply, error) {
+	transport := &http.Transport{
+		DialContext: func(context.Context, string, string) (net.Conn, error) { return connect() },
+		// The tunnel already proves which Pod answers, and no certificate names localhost.
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, // As in the kubelet's own probes.
+		DisableKeepAlives: true,
+	}
 	address := fmt.Sprintf("%s://localhost:%d%s", cmp.Or(r.Scheme, "http"), r.Port, r.Path)
 	request, err := http.NewRequestWithContext(ctx, r.Method, address, strings.NewReader(r.Body))
 	if err != nil {

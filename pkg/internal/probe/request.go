@@ -8,6 +8,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -90,7 +93,7 @@ func (p *prober) askPod(ctx context.Context, probe settings.Probe, to backend) *
 		return &outcome{message: fmt.Sprintf("%s: %v", request, err), retry: repeatable || unsent}
 	}
 	if fault := mismatch(probe.Expect, reply); fault != "" {
-		return &outcome{message: fmt.Sprintf("%s %s; %s", request, fault, p.excerpt(reply.Body)), retry: repeatable}
+		return &outcome{message: fmt.Sprintf("%s %s; %s", request, fault, p.quote(ctx, to.pod, reply.Body)), retry: repeatable}
 	}
 	return &outcome{passed: true, retry: repeatable}
 }
@@ -108,6 +111,20 @@ func mismatch(expect settings.Reply, reply podio.Reply) string {
 		return fmt.Sprintf("answered without %q in the first %d MiB", expect.BodyContains, podio.MaxBody>>20)
 	}
 	return fmt.Sprintf("answered without %q", expect.BodyContains)
+}
+
+// quote shows a Pod's answer, once every Secret that it could hold is known.
+func (p *prober) quote(ctx context.Context, pod *corev1.Pod, body []byte) string {
+	started := time.Now()
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if running := status.State.Running; running != nil && running.StartedAt.Time.Before(started) {
+			started = running.StartedAt.Time
+		}
+	}
+	if err := podio.LearnSecrets(ctx, p.cluster, pod, started, p.Secrets); err != nil {
+		return "the body is withheld: " + err.Error()
+	}
+	return p.excerpt(body)
 }
 
 // excerpt masks before it cuts, since half a Secret would no longer be recognised.

@@ -83,11 +83,11 @@ func generationToSee(v *view) int64 {
 
 // awaitsAnswer reports whether the object was just written, and its status has not been since.
 func awaitsAnswer(v *view) bool {
-	written := lastWrite(v.applied)
+	written := manifest.LastWrite(v.applied)
 	if v.now.Add(-v.waited).Sub(written) > recently {
 		return false
 	}
-	if answer := lastEntry(v.live, true); answer != nil && answer.Time.After(written) {
+	if answer := manifest.LastEntry(v.live, true); answer != nil && answer.Time.After(written) {
 		return false
 	}
 	was, is := manifest.MapAt(v.applied.Object, "status"), manifest.MapAt(v.live.Object, "status")

@@ -7,6 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
@@ -75,7 +77,7 @@ func withoutHash(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 func (v *view) rejected(set *appsv1.ReplicaSet) []trouble {
 	return tolerated(v.diagnoseAll(slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool {
 		return controllerUID(pod) != set.UID || !finished(pod) || pod.DeletionTimestamp != nil ||
-			pod.CreationTimestamp.Time.Before(lastWrite(v.applied))
+			pod.CreationTimestamp.Time.Before(manifest.LastWrite(v.applied))
 	})))
 }
 

@@ -3,16 +3,13 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 )
 
@@ -111,27 +108,4 @@ func repeats(event, status string) bool {
 // quotesContainer reports whether an event can hold what a probe, a hook or the runtime printed.
 func quotesContainer(event *corev1.Event) bool {
 	return slices.Contains([]string{"Unhealthy", "ProbeWarning", "Failed", "FailedPostStartHook", "FailedPreStopHook"}, event.Reason)
-}
-
-// learnSecrets teaches the redactor each Secret that the Pod's containers can see. If it cannot vouch for one,
-// it says why.
-func (r reporter) learnSecrets(ctx context.Context, pod *corev1.Pod, started time.Time) (obstacle string) {
-	look := newSecondLook(r.cluster)
-	for _, reference := range configref.InPod(&pod.Spec) {
-		if reference.Kind != manifest.Secret || reference.Via == configref.Credentials {
-			continue
-		}
-		source := reference.Source(pod.Namespace)
-		answer := look.get(ctx, source)
-		r.secrets.AddObject(answer.Object)
-		switch {
-		case answer.Err != nil:
-			obstacle = fmt.Sprintf("%s cannot be read", source)
-		case answer.Object == nil && !reference.Optional:
-			obstacle = fmt.Sprintf("%s is gone", source)
-		case answer.Object != nil && lastWrite(answer.Object).After(started):
-			obstacle = fmt.Sprintf("%s has changed since the container started", source)
-		}
-	}
-	return obstacle
 }

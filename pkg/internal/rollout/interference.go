@@ -36,7 +36,7 @@ func interference(v *view) (verdict, bool) {
 		return verdict{}, false
 	}
 	detail := ""
-	if entry := lastEntry(v.live, false); entry != nil {
+	if entry := manifest.LastEntry(v.live, false); entry != nil {
 		detail = "last written by " + entry.Manager
 	}
 	return failed("someone else changed it during the rollout", detail, again), true

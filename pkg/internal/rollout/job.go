@@ -2,10 +2,14 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 )
+
+// A bare Pod that is meant to end is waited for until it has run this long.
+const shortTask = 5 * time.Second
 
 func judgeJob(v *view, job *batchv1.Job) verdict {
 	if jobCondition(job, batchv1.JobComplete) != nil {
@@ -57,10 +61,21 @@ func judgeBarePod(v *view, pod *corev1.Pod) verdict {
 		return done("complete")
 	case !v.up(pod) || runsOldImage(pod):
 		return waiting("not ready").because(v.diagnoseAll([]*corev1.Pod{pod})...)
-	case pod.Spec.RestartPolicy != corev1.RestartPolicyAlways:
-		return done("running").unchecked("still running, so how it ends is unknown; kz would wait for a Job")
+	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
+		return done("ready")
+	case v.mayEndSoon(pod):
+		result := waiting("running")
+		result.timed = true
+		return result
 	}
-	return done("ready")
+	return done("running").unchecked("still running, so how it ends is unknown; kz would wait for a Job")
+}
+
+// mayEndSoon gives a new Pod a moment to end: nothing tells a short task from one that is meant to run for days.
+func (v *view) mayEndSoon(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.State.Running != nil && v.now.Sub(status.State.Running.StartedAt.Time).Abs() < shortTask
+	})
 }
 
 // runsOldImage catches a Pod whose image was changed in place, and which is still Ready with the old one.

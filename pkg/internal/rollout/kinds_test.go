@@ -84,6 +84,10 @@ func TestJobsAndBarePods(t *testing.T) {
 
 		{"a Ready Pod", bare("Always", isReady), passes, "ready"},
 		{"a Pod still on its old image", bare("Always", isReady, `status: {observedGeneration: 1}`), waits, ""},
+		{
+			"a Pod that has just begun its task",
+			bare("Never", isReady, `status: {containerStatuses: [{name: app, state: {running: {startedAt: "2030-01-01T11:59:58Z"}}}]}`), waits, "running",
+		},
 		{"a Pod that may yet fail", bare("Never", isReady), passes, "how it ends is unknown"},
 		{"a Pod that succeeded", bare("Never", `status: {phase: Succeeded}`), passes, "complete"},
 		{"a Pod that failed", bare("Never", hasFailed), fails, "exit code 4"},

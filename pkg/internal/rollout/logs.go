@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
 )
 
 const (
@@ -23,11 +25,11 @@ func (r reporter) addOutput(ctx context.Context, each *entry) {
 	pod := each.pod
 	status := find(containerStatuses(pod), func(status corev1.ContainerStatus) bool { return status.Name == each.container })
 	if status == nil || !hasRun(*status) {
-		r.learnSecrets(ctx, pod, time.Time{}) // The runtime's errors can quote a value too.
+		_ = podio.LearnSecrets(ctx, r.cluster, pod, time.Time{}, r.secrets) // The runtime's errors can quote a value too.
 		return
 	}
-	if obstacle := r.learnSecrets(ctx, pod, earliestStart(*status)); obstacle != "" {
-		each.withheld = "its log is withheld: " + obstacle + ", so its values could not be masked"
+	if err := podio.LearnSecrets(ctx, r.cluster, pod, earliestStart(*status), r.secrets); err != nil {
+		each.withheld = "its log is withheld: " + err.Error()
 		return
 	}
 	if run := lastRun(*status); run != nil {

@@ -3,11 +3,13 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -34,8 +36,7 @@ func Observe(ctx context.Context, cluster *kube.Cluster, targets []Target, pods 
 	if blamed == nil {
 		return err
 	}
-	failed := &failure{outcome: fmt.Sprintf("did not stay up for %s", duration), culprits: []culprit{*blamed}, events: o.warnings(ctx, blamed)}
-	return newReporter(cluster, targets, nil).report(ctx, failed)
+	return o.report(ctx, fmt.Sprintf("did not stay up for %s", duration), blamed)
 }
 
 // Observing returns the progress to show while [Observe] runs.
@@ -60,6 +61,8 @@ type observer struct {
 	pods map[types.UID]manifest.WorkloadPod
 	// counts holds how many Pods each workload began with.
 	counts map[manifest.Ref]int64
+	// lenient lets any Pod be deleted, and passes those that may not be listed.
+	lenient bool
 }
 
 func newObserver(cluster *kube.Cluster, targets []Target, pods []manifest.WorkloadPod) *observer {
@@ -92,7 +95,7 @@ func (o *observer) watch(ctx context.Context, limit time.Duration, once bool) (*
 	for !once || len(unlisted) > 0 {
 		select {
 		case message := <-inbox:
-			if message.err != nil {
+			if message.err != nil && (!o.lenient || !apierrors.IsForbidden(message.err)) {
 				lastErr = message.err
 				continue
 			}
@@ -139,7 +142,7 @@ func (o *observer) check(ctx context.Context, changes []change) *culprit {
 		}
 		workload := o.workloads[before.Workload]
 		found := relapse(before.Pod, pod, next.gone)
-		if leaving := next.gone || pod.DeletionTimestamp != nil; leaving && (found == nil || o.scaled(ctx, workload)) {
+		if leaving := next.gone || pod.DeletionTimestamp != nil; leaving && (found == nil || o.lenient || o.scaled(ctx, workload)) {
 			delete(o.pods, pod.UID)
 		} else if found != nil {
 			found.pod = pod
@@ -191,6 +194,11 @@ func (o *observer) scaled(ctx context.Context, workload Target) bool {
 		return count(live, "status", "desiredNumberScheduled") < o.counts[workload.ref()]
 	}
 	return live.GetGeneration() != applied.GetGeneration() && reflect.DeepEqual(manifest.RawTemplate(live), manifest.RawTemplate(applied))
+}
+
+func (o *observer) report(ctx context.Context, outcome string, blamed *culprit) *Error {
+	failed := &failure{outcome: outcome, culprits: []culprit{*blamed}, events: o.warnings(ctx, blamed)}
+	return newReporter(o.cluster, slices.Collect(maps.Values(o.workloads)), nil).report(ctx, failed)
 }
 
 // warnings returns what it can: the failure stands without them.

@@ -37,7 +37,7 @@ func (v *view) failedCreate(makesRoom bool) []trouble {
 		return nil
 	}
 	at := lastSeen(event)
-	if at.Before(lastWrite(v.applied)) ||
+	if at.Before(manifest.LastWrite(v.applied)) ||
 		slices.ContainsFunc(v.ownPods(), func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(at) }) {
 		return nil
 	}
@@ -89,7 +89,7 @@ func (r *release) admissionChanged(after time.Time) bool {
 	for ref, object := range r.objects {
 		switch ref.GroupKind() {
 		case manifest.Namespace, manifest.LimitRange, manifest.Quota, manifest.PriorityClass, manifest.RuntimeClass:
-			if lastWrite(object).After(after) {
+			if manifest.LastWrite(object).After(after) {
 				return true
 			}
 		}

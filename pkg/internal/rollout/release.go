@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -90,25 +89,6 @@ func collectStrings(value any, into map[string]bool) {
 func (r *release) reconfigured(pod *corev1.Pod, after time.Time) bool {
 	return slices.ContainsFunc(configref.InPod(&pod.Spec), func(reference configref.Reference) bool {
 		source := r.objects[reference.Source(pod.Namespace)]
-		return source != nil && lastWrite(source).After(after)
+		return source != nil && manifest.LastWrite(source).After(after)
 	})
-}
-
-// lastWrite returns when anything but the object's status last changed, to the second.
-func lastWrite(object metav1.Object) time.Time {
-	if entry := lastEntry(object, false); entry != nil {
-		return entry.Time.Time
-	}
-	return object.GetCreationTimestamp().Time
-}
-
-// lastEntry returns the latest write to the status subresource, or to the rest, or nil.
-func lastEntry(object metav1.Object, toStatus bool) *metav1.ManagedFieldsEntry {
-	var last *metav1.ManagedFieldsEntry
-	for _, entry := range object.GetManagedFields() {
-		if (entry.Subresource == "status") == toStatus && entry.Time != nil && (last == nil || !entry.Time.Before(last.Time)) {
-			last = &entry
-		}
-	}
-	return last
 }

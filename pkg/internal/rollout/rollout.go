@@ -42,6 +42,8 @@ type Result struct {
 	// Pods are the workloads' Pods that have not finished and are not being deleted, whatever their revision.
 	Pods  []manifest.WorkloadPod
 	Notes []record.Note
+	// ConfirmAt is the earliest time at which [Confirm] would catch a Pod that was Ready only for an instant.
+	ConfirmAt time.Time
 }
 
 // Wait returns when every target has rolled out. If one cannot, or time runs out, the error is an [*Error];
