@@ -23,6 +23,8 @@ const (
 	// A controller that keeps writing an object's status can win the race a few times in a row.
 	maxAttempts = 10
 	retryDelay  = 200 * time.Millisecond
+	// quotaPatience is how long a busy cluster may take to count a new quota.
+	quotaPatience = 15 * time.Second
 )
 
 var errChangedSinceDiff = errors.New("it has changed since the diff was made")
@@ -45,7 +47,7 @@ func (w *Writer) write(ctx context.Context, entry *changeset.Entry) error {
 
 // create does not force, so it fails rather than overwrite an object that has appeared since the diff.
 func (w *Writer) create(ctx context.Context, entry *changeset.Entry) error {
-	for attempt := 1; ; attempt++ {
+	for deadline := time.Now().Add(quotaPatience); ; {
 		result, created, err := w.sendNew(ctx, entry)
 		switch {
 		case err == nil:
@@ -53,7 +55,7 @@ func (w *Writer) create(ctx context.Context, entry *changeset.Entry) error {
 			return nil
 		case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict), apierrors.IsAlreadyExists(err):
 			return w.findOwnWrite(ctx, entry, fmt.Errorf("somebody else has created it since the diff was made: %w", err))
-		case attempt == maxAttempts || !isPassing(err):
+		case !isPassing(err) || time.Now().After(deadline):
 			entry.InDoubt = !kube.IsRefusal(err)
 			return err
 		}

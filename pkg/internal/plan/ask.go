@@ -73,6 +73,9 @@ func (p *Planner) askAbout(ctx context.Context, entry *changeset.Entry) answer {
 func (p *Planner) dryRun(ctx context.Context, entry *changeset.Entry) (*unstructured.Unstructured, error) {
 	how := kube.Write{Manager: p.manager(), DryRun: true, Force: true}
 	result, _, err := p.Cluster.Apply(ctx, entry.Resource, entry.Desired, how)
+	if err == nil && entry.Live != nil && len(entry.Live.GetManagedFields()) == 0 {
+		entry.Handover = handoverOfUntracked(entry, result, p.manager())
+	}
 	entry.Repeats = kube.IsSchemaMismatch(err) && strings.Contains(err.Error(), "duplicate entries for key")
 	switch {
 	case entry.Repeats && entry.Live == nil:

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -35,6 +36,18 @@ func takeFromKubectl(entry *changeset.Entry, managed []metav1.ManagedFieldsEntry
 		}
 	}
 	return others, taken
+}
+
+// handoverOfUntracked is for an object that kubectl applied, and whose managed fields are lost, as after a restore.
+// The result of a dry-run has them again, under the name before-first-apply.
+func handoverOfUntracked(entry *changeset.Entry, result *unstructured.Unstructured, manager string) []metav1.ManagedFieldsEntry {
+	managed := result.GetManagedFields()
+	_, taken := takeFromKubectl(entry, managed)
+	if taken.Empty() {
+		return entry.Handover
+	}
+	fields := taken.Union(changeset.AppliedBy(managed, manager)).Union(changeset.AppliedBy(entry.Handover, manager))
+	return []metav1.ManagedFieldsEntry{changeset.Applying(manager, result.GetAPIVersion(), fields)}
 }
 
 func isKubectl(owner metav1.ManagedFieldsEntry) bool {
