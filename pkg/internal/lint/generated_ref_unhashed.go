@@ -1,18 +1,29 @@
 package lint
 
-import "github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+import (
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
 
 // generatedRefUnhashed finds references to a generated object that did not get its hash suffix.
 func generatedRefUnhashed(c *checker) {
 	objects := newDirectory(c.Output, func(object *trace.Object) bool { return object.Hashed })
+	for name := range objects.current {
+		if _, _, hashed := manifest.SplitHash(name); hashed {
+			delete(objects.former, name)
+		}
+	}
 	c.walkOutput(func(object *trace.Object, node *trace.Node, above trace.Trail) {
 		if len(objects.former[node.Value]) == 0 || node.Secret {
 			return
 		}
 		ref, ok := referenceAt(object, node, above)
+		if !ok {
+			return
+		}
 		for _, generated := range objects.former[node.Value] {
 			now := generated.Root.Ref()
-			if !ok || now.Name == node.Value || !refersTo(ref, generated) || objects.resolves(now.Kind, ref.wantedNamespace(), node.Value) {
+			if !refersTo(ref, generated) || objects.resolves(now.Kind, ref.wantedNamespace(), node.Value) {
 				continue
 			}
 			fix := "teach kustomize this field with a nameReference under configurations, or set disableNameSuffixHash"

@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/kustomize/api/filters/nameref"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/resmap"
-	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -39,7 +38,10 @@ type referral struct {
 	identities
 
 	// notes are the keys and values of the annotations in which kustomize keeps its names.
-	notes []*yaml.Node
+	notes   []*yaml.Node
+	affixes affixes
+	// class is the same for objects that only their names and affixes tell apart.
+	class string
 }
 
 func (l *layer) updateReferences(step *trace.Step) error {
@@ -73,7 +75,7 @@ func (r *references) add(o *object) {
 	if len(o.earlier) == 0 {
 		return
 	}
-	target := &referral{identities: o.identities}
+	target := &referral{identities: o.identities, affixes: affixesOf(o), class: o.id.Gvk.String() + " " + o.id.Namespace + " " + origin}
 	annotations := o.res.Field(yaml.MetadataField).Value.Field(yaml.AnnotationsField).Value.Content()
 	for note := range slices.Chunk(annotations, 2) {
 		if strings.HasPrefix(note[0].Value, konfig.ConfigAnnoDomain) && !strings.HasSuffix(note[0].Value, "/refBy") {
@@ -81,6 +83,7 @@ func (r *references) add(o *object) {
 		}
 	}
 	for _, id := range o.earlier {
+		target.class += " " + id.Kind
 		if others := r.renamed[id.Name]; len(others) == 0 || others[len(others)-1] != target {
 			r.renamed[id.Name] = append(others, target)
 		}
@@ -92,12 +95,13 @@ func (r *references) update(o *object) error {
 	if err != nil {
 		return err
 	}
+	own := affixesOf(o)
 	for _, filter := range r.filters[o.first().Gvk] {
 		var field reached
 		if field.follow(o.facts.Root, filter.path); len(field.texts) == 0 && !field.irregular {
 			continue
 		}
-		found := &candidates{references: r, visible: visible, kind: filter.ReferralTarget}
+		found := &candidates{references: r, visible: visible, affixes: own, kind: filter.ReferralTarget}
 		look := fieldspec.Filter{FieldSpec: types.FieldSpec{Path: filter.NameFieldToUpdate.Path}, SetValue: found.addFor}
 		if _, err := look.Filter(yaml.NewRNode(o.res.YNode())); err != nil {
 			return referenceError(err, o, filter)
@@ -139,99 +143,4 @@ func visibleFrom(referrer *object) (func(resid.ResId) bool, error) {
 	return func(id resid.ResId) bool {
 		return referrer.id.IsClusterScoped() || id.IsClusterScoped() || id.IsNsEquals(referrer.id) || slices.Contains(subjectNamespaces, id.Namespace)
 	}, nil
-}
-
-// candidates are the objects that one field may refer to. It has only the methods that the library's filter calls.
-type candidates struct {
-	resmap.ResMap
-
-	references *references
-	visible    func(resid.ResId) bool
-	kind       resid.Gvk
-
-	list       []*referral
-	namespaces []string
-	// irregular is true when the field has a shape that the filter may refuse.
-	irregular bool
-}
-
-func (c *candidates) addFor(field *yaml.RNode) error {
-	values := []*yaml.Node{field.YNode()}
-	if field.YNode().Kind == yaml.SequenceNode {
-		values = field.Content()
-	}
-	for _, value := range values {
-		name := value.Value
-		if value.Kind != yaml.ScalarNode {
-			reference := yaml.NewRNode(value)
-			if namespace := reference.Field(yaml.NamespaceField); namespace != nil {
-				c.namespaces = append(c.namespaces, namespace.Value.YNode().Value)
-			}
-			if named := reference.Field(yaml.NameField); named != nil {
-				name = named.Value.YNode().Value
-			} else {
-				c.irregular = true
-			}
-		}
-		c.addNamed(name)
-	}
-	return nil
-}
-
-func (c *candidates) addNamed(name string) {
-	known := c.list
-	for _, target := range c.references.renamed[name] {
-		isKind := func(id resid.ResId) bool { return id.IsSelected(&c.kind) }
-		if c.visible(target.id) && slices.ContainsFunc(target.earlier, isKind) && !slices.Contains(known, target) {
-			c.list = append(c.list, target)
-		}
-	}
-}
-
-// Resources returns stand-ins, since the filter writes a note on the object that it finds.
-func (c *candidates) Resources() []*resource.Resource {
-	standIns := make([]*resource.Resource, len(c.list))
-	for i, target := range c.list {
-		standIns[i] = target.standIn()
-	}
-	return standIns
-}
-
-// GroupedByOriginalNamespace has a key for each namespace that any visible object came from: the filter goes by that.
-func (c *candidates) GroupedByOriginalNamespace() map[string][]*resource.Resource {
-	groups := c.groupedBy(identities.first)
-	for _, namespace := range c.namespaces {
-		for _, id := range c.references.origins[namespace] {
-			if groups[namespace] == nil && c.visible(id) {
-				groups[namespace] = []*resource.Resource{}
-			}
-		}
-	}
-	return groups
-}
-
-func (c *candidates) GroupedByCurrentNamespace() map[string][]*resource.Resource {
-	return c.groupedBy(func(i identities) resid.ResId { return i.id })
-}
-
-func (c *candidates) groupedBy(id func(identities) resid.ResId) map[string][]*resource.Resource {
-	groups := map[string][]*resource.Resource{}
-	for _, target := range c.list {
-		if namespace := id(target.identities).EffectiveNamespace(); slices.Contains(c.namespaces, namespace) {
-			groups[namespace] = append(groups[namespace], target.standIn())
-		}
-	}
-	return groups
-}
-
-func (r *referral) standIn() *resource.Resource {
-	text := func(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
-	fields := func(content ...*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode, Content: content} }
-	metadata := fields(
-		text(yaml.NameField), text(r.id.Name),
-		text(yaml.NamespaceField), text(r.id.Namespace),
-		text(yaml.AnnotationsField), fields(slices.Clip(r.notes)...),
-	)
-	root := fields(text(yaml.APIVersionField), text(r.id.ApiVersion()), text(yaml.KindField), text(r.id.Kind), text(yaml.MetadataField), metadata)
-	return &resource.Resource{RNode: *yaml.NewRNode(root)}
 }

@@ -84,6 +84,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"alias bomb in settings":  {bomb, "", "stand for more than"},
 		"alias bomb, fallen back": {"resources: [file]\ncrds: [file]", bomb, "stand for more than"},
 		"alias in itself":         {"resources: [file]", "kind: Thing\nmetadata: &m {name: a, labels: *m}", "file:2: this alias is inside"},
+		"deep nesting":            {"resources: [file]", strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 deep"},
 		"large file":              {"resources: [large]", "", "larger than 32 MiB"},
 		"large data":              {"configMapGenerator: [{name: a, files: [large]}]", "", "larger than 32 MiB"},
 	} {

@@ -11,13 +11,14 @@ const (
 	MaxAliased = 500_000
 	// A long string counts as many values.
 	bytesPerValue = 100
+	maxNesting    = 200
 )
 
-// checkAliases refuses aliases that hold themselves or expand past the limit, before anything follows them.
+// checkAliases refuses aliases that hold themselves, and a document that expands past the limits, before anything follows them.
 // It reports whether the document has anchors, aliases or merge keys.
 func (p *Parser) checkAliases(text Text, document *yaml.Node) (anchored bool, err error) {
 	counter := aliasCounter{parser: p, text: text}
-	_, err = counter.weigh(document)
+	_, err = counter.measure(document)
 	return counter.anchored, err
 }
 
@@ -38,43 +39,48 @@ type aliasCounter struct {
 	parser   *Parser
 	text     Text
 	anchored bool
-	// weights has the expanded size of each anchored value that is complete.
-	weights map[*yaml.Node]int
+	// sizes has the expanded size of each anchored value that is complete.
+	sizes map[*yaml.Node]size
 }
 
-func (c *aliasCounter) weigh(node *yaml.Node) (int, error) {
+type size struct{ values, depth int }
+
+func (c *aliasCounter) measure(node *yaml.Node) (size, error) {
 	if node.Kind == yaml.AliasNode {
-		return c.weighAlias(node)
+		return c.measureAlias(node)
 	}
-	weight := 1 + len(node.Value)/bytesPerValue
+	total := size{values: 1 + len(node.Value)/bytesPerValue}
 	for _, child := range node.Content {
-		more, err := c.weigh(child)
+		part, err := c.measure(child)
 		if err != nil {
-			return 0, err
+			return size{}, err
 		}
-		weight += more
+		total = size{values: total.values + part.values, depth: max(total.depth, part.depth+1)}
+	}
+	if total.depth > maxNesting {
+		return size{}, &Error{At: c.text.position(node.Line), Cause: fmt.Sprintf("values are nested more than %d deep", maxNesting), Fix: "flatten them"}
 	}
 	c.anchored = c.anchored || node.Anchor != "" || node.Value == "<<"
 	if node.Anchor != "" {
-		if c.weights == nil {
-			c.weights = map[*yaml.Node]int{}
+		if c.sizes == nil {
+			c.sizes = map[*yaml.Node]size{}
 		}
-		c.weights[node] = weight
+		c.sizes[node] = total
 	}
-	return weight, nil
+	return total, nil
 }
 
-func (c *aliasCounter) weighAlias(alias *yaml.Node) (int, error) {
-	weight, complete := c.weights[alias.Alias]
+func (c *aliasCounter) measureAlias(alias *yaml.Node) (size, error) {
+	named, complete := c.sizes[alias.Alias]
 	if !complete {
-		return 0, &Error{At: c.text.position(alias.Line), Cause: "this alias is inside the value that it names", Fix: "move it out, or write the value in full"}
+		return size{}, &Error{At: c.text.position(alias.Line), Cause: "this alias is inside the value that it names", Fix: "move it out, or write the value in full"}
 	}
-	if c.parser.aliased.Add(int64(weight)) > MaxAliased {
-		return 0, &Error{
+	if c.parser.aliased.Add(int64(named.values)) > MaxAliased {
+		return size{}, &Error{
 			At:    c.text.position(alias.Line),
 			Cause: fmt.Sprintf("the aliases up to this one stand for more than %d values", MaxAliased),
 			Fix:   "nest fewer aliases",
 		}
 	}
-	return weight, nil
+	return named, nil
 }
