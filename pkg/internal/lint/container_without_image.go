@@ -16,7 +16,7 @@ func containerWithoutImage(c *checker) {
 			continue
 		}
 		for _, list := range []string{"initContainers", "containers"} {
-			path := append(template[:len(template):len(template)], "spec", list)
+			path := slices.Concat(template, []string{"spec", list})
 			for _, container := range object.Root.Get(path...).Items() {
 				if container.Name() != "" && container.Get("image").Text() == "" {
 					c.reportIfPatchAdded(object, path, container.Name())

@@ -3,6 +3,7 @@ package lint
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,7 +49,7 @@ func (builtInTypes) ofObject(root *trace.Node) reflect.Type {
 
 // ofNode returns the type of a value in an object, or nil if it is not known.
 func (b builtInTypes) ofNode(node *trace.Node, above trace.Trail) reflect.Type {
-	nodes := append(above[:len(above):len(above)], node)
+	nodes := slices.Concat(above, trace.Trail{node})
 	t := b.ofObject(nodes[0])
 	for _, child := range nodes[1:] {
 		t = b.ofChild(t, child)

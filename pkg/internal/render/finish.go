@@ -3,7 +3,7 @@ package render
 import (
 	"slices"
 
-	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to the transformers.
+	"sigs.k8s.io/kustomize/api/builtins"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to the transformers.
+	"sigs.k8s.io/kustomize/api/builtins"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"

@@ -74,10 +74,11 @@ func TestTheLibrarysErrorsHoldNoSecret(t *testing.T) {
 }
 
 func TestInputPastALimitIsRefused(t *testing.T) {
-	bomb := "kind: Thing\nmetadata: {name: a}\nl0: &l0 [a, a, a, a, a, a, a, a, a, a]\n"
+	levels := []string{"kind: Thing\nmetadata: {name: a}\nl0: &l0 [a, a, a, a, a, a, a, a, a, a]"}
 	for level := 1; level < 12; level++ {
-		bomb += fmt.Sprintf("l%d: &l%[1]d [%s]\n", level, strings.Repeat(fmt.Sprintf("*l%d, ", level-1), 10))
+		levels = append(levels, fmt.Sprintf("l%d: &l%[1]d [%s]", level, strings.Repeat(fmt.Sprintf("*l%d, ", level-1), 10)))
 	}
+	bomb := strings.Join(levels, "\n")
 	for name, c := range map[string]struct{ kustomization, file, want string }{
 		"alias bomb":              {"resources: [file]", bomb, "stand for more than"},
 		"alias bomb in a patch":   {"patches: [{path: file}]", bomb, "stand for more than"},

@@ -3,7 +3,7 @@ package render
 import (
 	"slices"
 
-	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to the transformers.
+	"sigs.k8s.io/kustomize/api/builtins"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"

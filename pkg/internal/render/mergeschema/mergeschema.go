@@ -68,13 +68,13 @@ func definitions() spec.Definitions {
 	types := spec.Definitions{}
 	var current spec.Schema
 	for line := range strings.Lines(facts) {
-		words := strings.Fields(line)
-		if line[0] != ' ' {
+		switch words := strings.Fields(line); {
+		case line[0] != ' ':
 			current = newType(words[1:])
 			types[words[0]] = current
-		} else if len(words) == 2 {
+		case len(words) == 2:
 			current.Properties[words[0]] = types[words[1]]
-		} else {
+		default:
 			current.Properties[words[0]] = mergedList(types[words[1]], words[2], words[3:])
 		}
 	}
