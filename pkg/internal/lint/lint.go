@@ -77,7 +77,7 @@ func NotChecked(render *trace.Trace) string {
 			checked = append(checked, rule.name)
 		}
 	}
-	return fmt.Sprintf("%s, so the kustomize library rendered the tree: only %s were checked, and the other %d rules were not",
+	return fmt.Sprintf("%s, so the tree went to the kustomize library: only %s were checked, and the other %d rules were not",
 		render.Fallback, strings.Join(checked, ", "), len(rules)-len(checked))
 }
 

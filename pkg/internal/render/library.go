@@ -160,7 +160,7 @@ func (s *survey) explain(err error) error {
 	case err == nil || s.faulty != nil || s.root == nil:
 		return cmp.Or(s.faulty, err)
 	case strings.Contains(err.Error(), "must specify --enable-helm"):
-		return failure(place(s.root.file.Name), "pass --enable-helm", "%s", s.trace.Fallback)
+		return failure(place(s.root.file.Name), "pass --enable-helm", "the tree has helmCharts, which would run helm")
 	}
 	return explain(err, place(s.root.file.Name), "", "")
 }

@@ -164,34 +164,6 @@ func (r *replacer) selectTargets() error {
 
 func (r *replacer) targetAt(i int) manifest.Position { return item(r.entry, "targets", i).At }
 
-// replaced returns the objects that a replacement's target selects. It sees every name that they have had.
-func (s *set) replaced(target *types.TargetSelector) ([]*object, error) {
-	patterns, err := types.NewTargetSelectorRegex(target)
-	if err != nil {
-		return nil, err
-	}
-	var found []*object
-	for _, o := range s.mayMatch(target.Select.Name) {
-		if !o.ever(patterns.Selects) || patterns.RejectsAny(o.all()) {
-			continue
-		}
-		wanted, err := o.matchesMetadata(target.Select)
-		for _, reject := range target.Reject {
-			if wanted && err == nil && reject.LabelSelector+reject.AnnotationSelector != "" {
-				var rejected bool
-				rejected, err = o.matchesMetadata(reject)
-				wanted = !rejected
-			}
-		}
-		if err != nil {
-			return nil, err
-		} else if wanted {
-			found = append(found, o)
-		}
-	}
-	return found, nil
-}
-
 func (r *replacer) record(targets []*object) error {
 	secret := r.source.HoldsSecret()
 	for _, o := range targets {

@@ -2,11 +2,9 @@ package render
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/resource"
-	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
@@ -154,44 +152,4 @@ func (s *set) firstRepeat() []*object {
 		}
 	}
 	return nil
-}
-
-// mayMatch returns at least the objects that have or had a name that a regular expression matches whole.
-func (s *set) mayMatch(pattern string) []*object {
-	if pattern == "" || regexp.QuoteMeta(pattern) != pattern {
-		return s.all()
-	}
-	return s.named(pattern, func(*object) bool { return true })
-}
-
-// selected returns the objects that a patch's target selects. It sees the first and the current name.
-func (s *set) selected(target *types.Selector) ([]*object, error) {
-	patterns, err := types.NewSelectorRegex(target)
-	if err != nil {
-		return nil, err
-	}
-	var found []*object
-	for _, o := range s.mayMatch(target.Name) {
-		first := o.first()
-		if !patterns.MatchGvk(o.id.Gvk) || !patterns.MatchName(first.Name) && !patterns.MatchName(o.id.Name) ||
-			!patterns.MatchNamespace(first.EffectiveNamespace()) && !patterns.MatchNamespace(o.id.EffectiveNamespace()) {
-			continue
-		}
-		if matches, err := o.matchesMetadata(target); err != nil {
-			return nil, err
-		} else if matches {
-			found = append(found, o)
-		}
-	}
-	return found, nil
-}
-
-func (o *object) matchesMetadata(target *types.Selector) (matches bool, err error) {
-	if matches = true; target.LabelSelector != "" {
-		matches, err = o.res.MatchesLabelSelector(target.LabelSelector)
-	}
-	if matches && target.AnnotationSelector != "" {
-		matches, err = o.res.MatchesAnnotationSelector(target.AnnotationSelector)
-	}
-	return matches, err
 }
