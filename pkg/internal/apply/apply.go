@@ -74,19 +74,19 @@ func (w *Writer) inSteps(ctx context.Context, steps [][]*changeset.Entry, do fun
 		total += len(step)
 	}
 	for _, step := range steps {
-		failures := make([]error, len(step))
+		results := make([]error, len(step))
 		kube.Each(step, func(i int, entry *changeset.Entry) {
 			if stopped.Load() || ctx.Err() != nil {
 				return
 			}
 			if err := do(ctx, entry); err != nil {
 				stopped.Store(true)
-				failures[i] = &ObjectError{Object: entry.Ref, Source: entry.Source, Err: err}
+				results[i] = &ObjectError{Object: entry.Ref, Source: entry.Source, Err: err}
 			} else if count := done.Add(1); w.Progress != nil {
 				w.Progress(int(count), total)
 			}
 		})
-		failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil || errors.Is(err, context.Canceled) })
+		failures := slices.DeleteFunc(results, func(err error) bool { return err == nil || errors.Is(err, context.Canceled) })
 		if ctx.Err() != nil {
 			failures = append(failures, context.Cause(ctx))
 		}

@@ -60,7 +60,7 @@ func (r *run) dial(ctx context.Context) { r.server = dial(ctx, r.Connect) }
 
 // connect waits for the connection, and notes in the record where it leads.
 func (r *run) connect() error {
-	err := r.server.wait()
+	err := r.wait()
 	if r.cluster != nil {
 		r.record.Cluster = record.Cluster{Context: r.cluster.Context, Server: r.cluster.Server, Version: r.version}
 		r.record.Actor.User = r.user

@@ -75,8 +75,8 @@ func Between(before, after []manifest.Object) []*changeset.Entry {
 	for _, object := range before {
 		former[object.Ref()] = object.Unstructured
 	}
-	entries := make([]*changeset.Entry, len(after))
-	for i, object := range after {
+	entries := make([]*changeset.Entry, 0, len(after))
+	for _, object := range after {
 		entry := &changeset.Entry{
 			Ref: object.Ref(), Source: object.Source, Action: record.Create,
 			Live: former[object.Ref()], Desired: object.Unstructured, Result: object.Unstructured,
@@ -88,7 +88,7 @@ func Between(before, after []manifest.Object) []*changeset.Entry {
 				entry.Action = record.Update
 			}
 		}
-		entries[i] = entry
+		entries = append(entries, entry)
 	}
 
 	successors := map[manifest.Ref]*changeset.Entry{}

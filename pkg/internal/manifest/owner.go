@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// KeepAnnotation, with any value, stops kz from ever deleting an object.
+	// KeepAnnotation stops kz from ever deleting an object, whatever its value.
 	KeepAnnotation = "kubectl-kz/keep"
 	// StoreLabel marks the objects in which kz keeps its own records. Its value says what they hold.
 	StoreLabel = "kubectl-kz/store"
