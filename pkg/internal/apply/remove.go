@@ -14,7 +14,11 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 )
 
-const maxPollDelay = time.Second
+const (
+	maxPollDelay = time.Second
+	// replaceGrace ends before a lock that could not be renewed is free for another run.
+	replaceGrace = 3 * time.Second
+)
 
 // Remove deletes the entries' objects, dependants first, and waits for each to go.
 func (w *Writer) Remove(ctx context.Context, entries []*changeset.Entry) error {
@@ -82,7 +86,12 @@ func (w *Writer) awaitGone(ctx context.Context, entry *changeset.Entry) error {
 	}
 }
 
-func (w *Writer) replace(ctx context.Context, entry *changeset.Entry) error {
+func (w *Writer) replace(interruptible context.Context, entry *changeset.Entry) error {
+	// To stop between the delete and the create would leave nothing in the object's place.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(interruptible))
+	defer cancel()
+	defer context.AfterFunc(interruptible, func() { time.AfterFunc(replaceGrace, cancel) })()
+
 	err := w.delete(ctx, entry, func(fresh *unstructured.Unstructured) error {
 		entry.LeaveReplicas(fresh, w.manager())
 		for _, change := range changeset.Changes(entry.Live, fresh) {

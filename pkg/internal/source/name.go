@@ -17,6 +17,9 @@ func nameInRepository(top, remote, inside string) string {
 	const filler = `/\.` // A clone of "." has an origin that ends so.
 	remote = strings.TrimRight(strings.TrimSuffix(strings.TrimRight(remote, filler), ".git"), filler)
 	repository := cmp.Or(remote[strings.LastIndexAny(remote, `/\:`)+1:], filepath.Base(top))
+	if inside != "." && notInPlainPath.MatchString(inside) {
+		return uniqueLabel(strings.ToLower(repository) + "/" + inside) // Or eu-prod and eu/prod would prune each other.
+	}
 	return label(repository + "/" + inside)
 }
 
@@ -32,16 +35,27 @@ func nameOfRemote(address string) string {
 	return label(strings.ReplaceAll(cmp.Or(path, address), ".git", ""))
 }
 
-var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
+var (
+	notInLabel     = regexp.MustCompile(`[^a-z0-9]+`)
+	notInPlainPath = regexp.MustCompile(`[^a-z0-9/]`)
+)
+
+func slug(path string) string {
+	return strings.Trim(notInLabel.ReplaceAllString(strings.ToLower(path), "-"), "-")
+}
 
 // label makes a DNS label. Where that loses more than punctuation, a digest keeps different paths apart.
 func label(path string) string {
-	name := strings.Trim(notInLabel.ReplaceAllString(strings.ToLower(path), "-"), "-")
+	name := slug(path)
 	isASCII := !strings.ContainsFunc(path, func(r rune) bool { return r > unicode.MaxASCII })
 	if name != "" && isASCII && len(name) <= validation.DNS1123LabelMaxLength {
 		return name
 	}
-	sum := sha256.Sum256([]byte(path))
+	return uniqueLabel(path)
+}
+
+func uniqueLabel(path string) string {
+	name, sum := slug(path), sha256.Sum256([]byte(path))
 	suffix := fmt.Sprintf("-%x", sum[:4])
 	return strings.TrimLeft(strings.TrimRight(name[:min(len(name), validation.DNS1123LabelMaxLength-len(suffix))], "-")+suffix, "-")
 }

@@ -23,6 +23,17 @@ func TestEveryCloneAgreesOnTheName(t *testing.T) {
 	}
 }
 
+func TestOverlaysOfOneRepositoryHaveDifferentNames(t *testing.T) {
+	paths := map[string]string{}
+	for _, path := range []string{"eu/prod", "eu-prod", "eu_prod", "EU/prod", "eu.prod"} {
+		name := nameInRepository("/home/shop", "", path)
+		if other, taken := paths[name]; taken {
+			t.Errorf("%s and %s are both named %s", other, path, name)
+		}
+		paths[name] = path
+	}
+}
+
 func TestWithoutCredentials(t *testing.T) {
 	for _, url := range []string{
 		"https://bot:hush@git.example.invalid/shop", "https://hush@git.example.invalid/shop", "https://bot:p@hush@git.example.invalid/shop",
