@@ -177,13 +177,10 @@ func (tr *trial) checkRecord() {
 
 // checkHistory reads the records in the cluster, which no fault may leave unreadable or too hopeful.
 func (tr *trial) checkHistory() {
-	output, code := tr.run(tr.t.Context(), []string{"kz", "history", "--name", "web", "-o", "json"})
-	if code != 0 && tr.story.before == "" {
-		return // there may be no release yet
-	}
+	output, err := tr.command(tr.t.Context(), "kz", "history", "--name", "web", "-o", "json").Output()
 	var history []struct{ Outcome record.Outcome }
-	if err := json.Unmarshal([]byte(output), &history); err != nil || len(history) == 0 && tr.story.before != "" {
-		tr.t.Fatalf("history exited with %d: %v\n%s", code, err, output)
+	if err := errors.Join(err, json.Unmarshal(output, &history)); err != nil || len(history) == 0 && tr.story.before != "" {
+		tr.t.Fatalf("history failed or is empty: %v\n%s", err, output)
 	}
 	if tr.story.before != "" {
 		history = history[1:]

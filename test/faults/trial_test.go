@@ -85,10 +85,15 @@ func (tr *trial) kubectl(args ...string) string {
 	return output
 }
 
-// run finds kubectl on the workspace's PATH. env and kubectl each become the next program, so a kill reaches kz.
-func (tr *trial) run(ctx context.Context, args []string) (output string, exitCode int) {
+// command finds kubectl on the workspace's PATH. env and kubectl each become the next program, so a kill reaches kz.
+func (tr *trial) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "env", append([]string{"kubectl"}, args...)...)
 	cmd.Dir, cmd.Env = "testdata", tr.Env
+	return cmd
+}
+
+func (tr *trial) run(ctx context.Context, args []string) (output string, exitCode int) {
+	cmd := tr.command(ctx, args...)
 	text, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
 		return err.Error(), -1
