@@ -22,12 +22,15 @@ func Changes(before, after *unstructured.Unstructured) []record.Change {
 		if before == nil || after == nil {
 			delete(content, "apiVersion")
 		}
-		delete(content, "kind")
 		delete(manifest.MapAt(content, "metadata"), "name")
 		delete(manifest.MapAt(content, "metadata"), "namespace")
 		if len(manifest.MapAt(content, "metadata")) == 0 {
 			delete(content, "metadata")
 		}
+		if files := manifest.MapAt(content, "binaryData"); files != nil && content["kind"] == manifest.ConfigMap.Kind {
+			content["binaryData"] = describeBinary(files)
+		}
+		delete(content, "kind")
 	}
 	return compareMaps("", from, to)
 }

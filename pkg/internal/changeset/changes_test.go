@@ -33,6 +33,9 @@ func TestChanges(t *testing.T) {
 			``, `{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {k: v}}, data: {a: b}}`,
 			[]string{"data.a:  > b", "metadata.labels.k:  > v"},
 		},
+		"binary data goes by size and digest": {
+			`{kind: ConfigMap}`, `{kind: ConfigMap, binaryData: {logo: YWJj}}`, []string{"binaryData.logo:  > (3 bytes, sha256 ba7816bf8f01cfea)"},
+		},
 		"a Secret's values are masked": {
 			`{apiVersion: v1, kind: Secret, data: {same: YQ==, edited: Yg==, gone: Yw==}}`,
 			`{apiVersion: v1, kind: Secret, data: {same: YQ==, edited: ZA==}}`,

@@ -1,6 +1,8 @@
 package changeset
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -8,6 +10,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
 // format writes one side of a change. Strings go bare, unless they could then be mistaken for the other side.
@@ -33,6 +37,19 @@ func format(side, other any) string {
 		return inline(side)
 	}
 	return strings.TrimSuffix(string(block), "\n")
+}
+
+// describeBinary stands in for files whose base64 would fill the screen and the record, and tell a reader nothing.
+func describeBinary(files map[string]any) map[string]any {
+	described := make(map[string]any, len(files))
+	for name, encoded := range files {
+		described[name] = encoded
+		if content, err := base64.StdEncoding.DecodeString(fmt.Sprint(encoded)); err == nil {
+			sum := sha256.Sum256(content)
+			described[name] = fmt.Sprintf("(%s, sha256 %x)", manifest.Count(len(content), "byte"), sum[:8])
+		}
+	}
+	return described
 }
 
 func inline(side any) string {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // A Secret often holds a whole file or URL, of which a program prints only the part that matters.
@@ -31,7 +32,9 @@ func spellings(value string) []string {
 	}
 	all = append(all, inBase64(value, base64.StdEncoding)...)
 	all = append(all, inBase64(value, base64.URLEncoding)...)
-	all = append(all, parts(value)...)
+	if utf8.ValidString(value) { // A keystore's "lines" are noise.
+		all = append(all, parts(value)...)
+	}
 	return slices.DeleteFunc(all, func(spelling string) bool { return len(spelling) < minLength })
 }
 
