@@ -8,7 +8,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync/atomic"
 
 	"sigs.k8s.io/kustomize/api/ifc"
@@ -32,10 +31,6 @@ const (
 // Build renders the kustomization in a directory or at a URL. It is safe for concurrent use, and its error holds
 // no Secret value. The result is never nil: after a failure it has no objects, but its trace may explain the failure.
 func Build(dir string, opts Options) (*Result, error) {
-	// Memory that is never touched costs nothing, and spares a small build its many early garbage collections.
-	const ballastSize = 48 << 20
-	defer runtime.KeepAlive(make([]byte, ballastSize))
-
 	result := &Result{Trace: &trace.Trace{}}
 	err := mergeschema.WithSmall(func() error {
 		return parallel.Guard(func() error { return newBuild(opts).run(dir, result) })
