@@ -26,7 +26,7 @@ type checks struct {
 // checkCommands refuses, before any write, a kz.yaml that would run programs unasked.
 func (c *checks) checkCommands() error {
 	for _, p := range c.overlay.Settings.Probes {
-		if len(p.Command) > 0 && !c.options.AllowCommands {
+		if p.IsCommand() && !c.options.AllowCommands {
 			return fmt.Errorf("%s: probe %q runs a command on this machine; if you trust it, add --allow-commands", p.Position, p.Name)
 		}
 	}

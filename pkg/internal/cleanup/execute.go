@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -85,7 +86,8 @@ func (d *Decisions) delete(ctx context.Context, m *member) error {
 		return nil
 	case kube.IsRefusal(err):
 		m.action, m.reason = record.Kept, "the server refused to delete it"
-		return fmt.Errorf("cannot delete %s in namespace %s: %w; get that allowed, or annotate it kubectl-kz/keep", m.Ref, m.Namespace, err)
+		return fmt.Errorf("cannot delete %s in namespace %s: %w; get that allowed, or annotate it %s",
+			m.Ref, m.Namespace, err, manifest.KeepAnnotation)
 	}
 	return fmt.Errorf("cannot tell whether %s in namespace %s was deleted: %w; run 'kubectl kz gc' again", m.Ref, m.Namespace, err)
 }

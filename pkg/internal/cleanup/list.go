@@ -59,11 +59,3 @@ func readAll(lists []list, read func(list) error) error {
 	return fmt.Errorf("cannot tell what is in use: you may not list %s in %s; kz deletes nothing without that, so ask for the verb \"list\" on them",
 		strings.Join(forbidden, ", "), failed.place())
 }
-
-// someOf names the first few, and counts the rest.
-func someOf(names []string, few int) string {
-	if len(names) <= few {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-}

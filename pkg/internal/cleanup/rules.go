@@ -163,7 +163,7 @@ func (f *facts) tooYoung(m *member) string {
 
 func (f *facts) perhapsReferenced(m *member) string {
 	if unseen := f.unseen[m.Kind]; len(unseen) > 0 && !f.options.IgnoreUnseen {
-		return fmt.Sprintf("cannot list %s, which may name it; gc --ignore-unseen deletes it anyway", someOf(unseen, 1))
+		return fmt.Sprintf("cannot list %s, which may name it; gc --ignore-unseen deletes it anyway", manifest.List(unseen, 1))
 	}
 	return ""
 }

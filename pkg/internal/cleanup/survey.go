@@ -101,7 +101,7 @@ func (s *survey) notes() []record.Note {
 	var notes []record.Note
 	note := func(format string, names []string) {
 		if len(names) > 0 {
-			notes = append(notes, record.Note{Stage: record.StageCleanup, NotChecked: true, Message: fmt.Sprintf(format, someOf(names, shown))})
+			notes = append(notes, record.Note{Stage: record.StageCleanup, NotChecked: true, Message: fmt.Sprintf(format, manifest.List(names, shown))})
 		}
 	}
 	note("references from %s, which cannot be listed", namesOf(s.gaps, func(g gap) bool { return !g.elsewhere }))

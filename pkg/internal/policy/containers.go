@@ -30,11 +30,8 @@ func containers(objects []manifest.Object) []container {
 		}
 		pod := manifest.MapAt(template, "spec")
 		for _, list := range []string{"initContainers", "containers"} {
-			items, _ := pod[list].([]any)
-			for _, item := range items {
-				if fields, ok := item.(map[string]any); ok {
-					all = append(all, container{workload: object, pod: pod, fields: fields})
-				}
+			for _, fields := range manifest.MapsAt(pod, list) {
+				all = append(all, container{workload: object, pod: pod, fields: fields})
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package printer
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
@@ -68,8 +67,7 @@ func rolloutsSection(rec *record.Record) section {
 		return oneIf(a.State == record.RolloutDone) - oneIf(b.State == record.RolloutDone)
 	})
 	return sectionOf("Rollout", heading("Object", "State", "Detail"), rollouts, func(rollout record.Rollout) []styled {
-		first, _, _ := strings.Cut(rollout.Message, "\n")
-		return []styled{plain.of(placed(rec, rollout.Kind, rollout.Namespace, rollout.Name)), word(rollout.State), plain.of(first)}
+		return []styled{plain.of(placed(rec, rollout.Kind, rollout.Namespace, rollout.Name)), word(rollout.State), plain.of(firstLine(rollout.Message))}
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
@@ -23,10 +22,9 @@ func (p *Printer) History(records []*record.Record) {
 		if rec.Release.RolledBackTo > 0 {
 			command = qualified(fmt.Sprintf("%s to %d", command, rec.Release.RolledBackTo), rec.Release.Only)
 		}
-		message, _, _ := strings.Cut(rec.Actor.Message, "\n")
 		rows = append(rows, []styled{
 			plain.of(revision), plain.of(timestamp(rec.Started)), plain.of(command), runVerdict(rec),
-			plain.of(cmp.Or(rec.Actor.User, "-")), shortCommit(rec.Source), plain.of(rec.ID), plain.of(message),
+			plain.of(cmp.Or(rec.Actor.User, "-")), shortCommit(rec.Source), plain.of(rec.ID), plain.of(firstLine(rec.Actor.Message)),
 		})
 	}
 	if severalReleases {

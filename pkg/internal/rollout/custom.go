@@ -96,9 +96,7 @@ func awaitsAnswer(v *view) bool {
 
 func conditionsOf(status map[string]any) map[string]*condition {
 	conditions := map[string]*condition{}
-	items, _ := status["conditions"].([]any)
-	for _, item := range items {
-		fields, _ := item.(map[string]any)
+	for _, fields := range manifest.MapsAt(status, "conditions") {
 		found := &condition{
 			status:  fmt.Sprint(fields["status"]),
 			reason:  manifest.StringAt(fields, "reason"),

@@ -45,7 +45,7 @@ func (e *Error) Error() string {
 	if len(names) == 1 {
 		out.line(0, "%s %s: %s", names[0], e.outcome, e.entries[0].summary)
 	} else {
-		out.line(0, "%s %s", someOf(names), e.outcome)
+		out.line(0, "%s %s", manifest.List(names, maxNames), e.outcome)
 	}
 	var last manifest.Ref
 	for _, each := range e.entries {
@@ -75,7 +75,7 @@ func (e *entry) writeTo(out *report) {
 		return
 	}
 	if len(e.pods) > 1 {
-		out.line(3, "%d more alike: %s", len(e.pods)-1, someOf(e.pods[1:]))
+		out.line(3, "%d more alike: %s", len(e.pods)-1, manifest.List(e.pods[1:], maxNames))
 	}
 	if e.detail != "" {
 		out.line(3, "%s", e.detail)

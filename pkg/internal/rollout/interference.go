@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
-	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -106,7 +105,7 @@ type fieldSet map[string]fieldSet
 // ownedSpec returns the fields of the spec that kz manages. Whoever changes one takes it out of this set.
 func ownedSpec(object *unstructured.Unstructured) fieldSet {
 	for _, entry := range object.GetManagedFields() {
-		if strings.HasPrefix(entry.Manager, manifest.Manager("")) {
+		if manifest.IsRelease(entry) {
 			spec := fieldsOf(entry)["f:spec"]
 			delete(spec, "f:replicas")
 			return spec

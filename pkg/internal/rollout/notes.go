@@ -2,8 +2,8 @@ package rollout
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -28,7 +28,7 @@ func groupNotes(subjects []*subject) []record.Note {
 	}
 	var notes []record.Note
 	for _, remark := range order {
-		message := someOf(names[remark]) + ": " + remark.text
+		message := manifest.List(names[remark], maxNames) + ": " + remark.text
 		notes = append(notes, record.Note{Stage: record.StageRollout, NotChecked: remark.notChecked, Message: message})
 	}
 	return notes
@@ -46,12 +46,4 @@ func refusedNote(about topic) record.Note {
 	}
 	message := fmt.Sprintf("listing %s in namespace %q is forbidden, so %s", about.resource, about.namespace, consequence)
 	return record.Note{Stage: record.StageRollout, NotChecked: true, Message: message}
-}
-
-// someOf joins the first few names, and counts the rest.
-func someOf(names []string) string {
-	if len(names) <= maxNames {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNames], ", "), len(names)-maxNames)
 }

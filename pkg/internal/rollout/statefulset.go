@@ -76,7 +76,7 @@ func ordinal(set *appsv1.StatefulSet, pod *corev1.Pod) int {
 
 // heldBack warns of the Pods that an update strategy leaves on an old revision: by name, if they are in sight.
 func (v *view) heldBack(result verdict, held []*corev1.Pod, count int32, reason string) verdict {
-	which := someOf(podNames(held))
+	which := manifest.List(podNames(held), maxNames)
 	if !v.seesPods && count > 0 {
 		which = manifest.Count(int(count), "Pod")
 	}

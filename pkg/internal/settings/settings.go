@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -67,14 +68,7 @@ func (t Target) Matches(ref manifest.Ref) bool {
 }
 
 // String returns Kind/name, with a star for what is left out.
-func (t Target) String() string { return orStar(t.Kind) + "/" + orStar(t.Name) }
-
-func orStar(text string) string {
-	if text == "" {
-		return "*"
-	}
-	return text
-}
+func (t Target) String() string { return cmp.Or(t.Kind, "*") + "/" + cmp.Or(t.Name, "*") }
 
 // Endpoint is where a workload's Pods report, as JSON, the config that they have loaded.
 type Endpoint struct {
