@@ -181,8 +181,7 @@ func (d *deletion) close(locked context.Context) {
 		return
 	}
 	if slices.ContainsFunc(d.plan.Removals, func(entry *changeset.Entry) bool { return entry.Applied && d.isHome(entry) }) {
-		d.stored = false
-		return
+		return // The records go with the namespace.
 	}
 	d.storeRecord(ctx)
 	// An object that is deleted but has not yet gone stays listed, for the next run to look for.

@@ -50,6 +50,4 @@ type Report struct {
 	Record *record.Record
 	// File is where the record is on disk, if it is.
 	File string
-	// Stored is true if the cluster has the record too.
-	Stored bool
 }

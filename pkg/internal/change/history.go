@@ -35,8 +35,11 @@ func History(ctx context.Context, env Env, target Target) ([]*record.Record, err
 	}
 	records, err := r.history(ctx)
 	if err == nil && len(records) == 0 {
-		r.warnf("", "namespace %s has no records%s; check --name, --namespace and --context",
-			r.home.Namespace, strings.TrimSuffix(" of release "+r.home.Name, " of release "))
+		missing := "records"
+		if r.home.Name != "" {
+			missing += " of release " + r.home.Name
+		}
+		r.warnf("", "namespace %s has no %s; check --name, --namespace and --context", r.home.Namespace, missing)
 	}
 	return records, err
 }

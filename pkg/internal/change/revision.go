@@ -151,7 +151,7 @@ func (s *shipment) closeRevision(ctx context.Context) {
 	saving.Go(func() {
 		if _, stateErr = s.home.SaveState(ctx, state); stateErr == nil {
 			s.state = state
-			stateErr = s.home.Trim(ctx, s.overlay.Settings.KeepRecords, state)
+			stateErr = s.home.Trim(ctx, s.overlay.Settings.HistoryLimit, state)
 		}
 	})
 	s.storeRecord(ctx)

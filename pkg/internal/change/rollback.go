@@ -120,7 +120,7 @@ func (r *reversal) recall(ctx context.Context) error {
 
 	overlay := &Overlay{Settings: target.Settings}
 	// These two say how the release is run now, not what an old revision must pass.
-	overlay.Settings.KeepRecords = current.Settings.KeepRecords
+	overlay.Settings.HistoryLimit = current.Settings.HistoryLimit
 	overlay.Settings.RestartStale = overlay.Settings.RestartStale || current.Settings.RestartStale
 	overlay.Settings.Probes = r.trustedProbes(target.Settings.Probes)
 	var warnings []string

@@ -188,7 +188,7 @@ func (r *run) conclude(ctx context.Context, err error) error {
 
 // report saves the concluded record for the last time. A run whose evidence is lost has not succeeded.
 func (r *run) report(err error) (*Report, error) {
-	report := &Report{Record: r.record, Stored: r.stored}
+	report := &Report{Record: r.record}
 	if r.file != nil {
 		report.File = r.file.Path()
 	}

@@ -47,7 +47,7 @@ func compare(path string, from, to any) []record.Change {
 	fromList, fromIsList := from.([]any)
 	toList, toIsList := to.([]any)
 	if fromIsList && toIsList {
-		if key := itemKey(fromList, toList); key != "" || len(fromList) == len(toList) && holdsMaps(fromList) {
+		if key := itemKey(fromList, toList); key != "" || len(fromList) == len(toList) && slices.ContainsFunc(fromList, isComposite) {
 			return compareLists(path, key, fromList, toList)
 		}
 	}

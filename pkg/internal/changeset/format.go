@@ -69,5 +69,3 @@ func isComposite(node any) bool {
 	}
 	return false
 }
-
-func holdsMaps(list []any) bool { return slices.ContainsFunc(list, isComposite) }

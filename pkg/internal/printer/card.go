@@ -161,9 +161,9 @@ func facts(evidence Evidence) []fact {
 		{"Namespace", plain.of(rec.Release.Namespace)},
 		{"Overlay", plain.of(qualified(rec.Source.Path, rec.Source.Remote))},
 		{"Commit", commitFact(rec.Source)},
-		{"Render", plain.of(qualified(rec.Render.Digest, strings.TrimSuffix("kustomize "+rec.Render.Kustomize, "kustomize ")))},
+		{"Render", plain.of(qualified(rec.Render.Digest, versionOf("kustomize", rec.Render.Kustomize)))},
 		{"Plan", plain.of(rec.Release.Plan)},
-		{"Record", plain.of(qualified(rec.ID, strings.TrimSuffix("kz "+rec.Version, "kz ")))},
+		{"Record", plain.of(qualified(rec.ID, versionOf("kz", rec.Version)))},
 		{"Signature", signatureFact(evidence)},
 	}
 	return slices.DeleteFunc(all, func(f fact) bool { return f.Value.text == "" })
@@ -176,6 +176,13 @@ func qualified(text string, details ...string) string {
 		return text
 	}
 	return text + " (" + strings.Join(details, ", ") + ")"
+}
+
+func versionOf(program, version string) string {
+	if version == "" {
+		return ""
+	}
+	return program + " " + version
 }
 
 func commitFact(source record.Source) styled {

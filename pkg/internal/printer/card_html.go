@@ -60,7 +60,7 @@ func (p *Printer) RecordHTML(evidence Evidence) error {
 func (p *Printer) safeLines(text string) string {
 	lines := strings.Split(p.secrets.String(text), "\n")
 	for i, line := range lines {
-		lines[i] = Escape(line)
+		lines[i] = escape(line)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -125,7 +125,7 @@ var (
 
 // markdownText keeps text from becoming markup, inside a line or at its start.
 func markdownText(text string) string {
-	text = inlineMarkup.ReplaceAllStringFunc(Escape(strings.Join(strings.Fields(text), " ")), func(match string) string {
+	text = inlineMarkup.ReplaceAllStringFunc(escape(strings.Join(strings.Fields(text), " ")), func(match string) string {
 		if len(match) > 1 {
 			return match
 		}

@@ -46,7 +46,7 @@ func (p *Printer) Linef(format string, args ...any) { p.write(p.sprintf(format, 
 // Block prints text of several lines, each with the indent.
 func (p *Printer) Block(indent, text string) {
 	for line := range strings.Lines(p.secrets.String(text)) {
-		p.write(strings.TrimRight(indent+Escape(strings.TrimRight(line, "\r\n")), " ") + "\n")
+		p.write(strings.TrimRight(indent+escape(strings.TrimRight(line, "\r\n")), " ") + "\n")
 	}
 }
 
@@ -108,10 +108,10 @@ func (p *Printer) sprintf(format string, args ...any) string {
 	return fmt.Sprintf(format, safe...)
 }
 
-func (p *Printer) safe(text string) string { return Escape(p.secrets.String(text)) }
+func (p *Printer) safe(text string) string { return escape(p.secrets.String(text)) }
 
-// Escape spells out the characters that a terminal would act on, or that reorder the text around them.
-func Escape(text string) string {
+// escape spells out the characters that a terminal would act on, or that reorder the text around them.
+func escape(text string) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	if !strings.ContainsFunc(text, isControl) {
 		return text

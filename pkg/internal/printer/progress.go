@@ -47,11 +47,14 @@ func (p *Progress) Stage(stage record.Stage) {
 	}
 	took := ""
 	if stage.Status != record.StatusSkipped {
-		took = " (" + secondsText(stage.Seconds) + ")"
+		took = "(" + secondsText(stage.Seconds) + ")"
+		if stage.Summary != "" {
+			took = " " + took
+		}
 	}
 	status := word(stage.Status)
 	status.text = fmt.Sprintf("%-7s", status.text)
-	p.log.Linef("%-8s %s %s%s", stage.Name, status, stage.Summary, faint.of(took[oneIf(stage.Summary == "" && took != ""):]))
+	p.log.Linef("%-8s %s %s%s", stage.Name, status, stage.Summary, faint.of(took))
 }
 
 // Counted reports how far the running stage has come.

@@ -26,7 +26,7 @@ func (s Settings) check(mistakes *Mistakes, at keyLines) {
 	if s.Observe < 0 {
 		mistakes.Addf(at["observe"], "observe cannot be negative")
 	}
-	if position, set := at["historyLimit"]; set && s.KeepRecords < 1 {
+	if position, set := at["historyLimit"]; set && s.HistoryLimit < 1 {
 		mistakes.Addf(position, "historyLimit must be at least 1")
 	}
 	lines := map[string]int{}

@@ -34,7 +34,7 @@ func TestLoadReadsEveryKeyWithItsLine(t *testing.T) {
 	gateway := Target{Kind: "Deployment", Name: "gateway"}
 	want := Settings{
 		File: line(0).File, Raw: got.Raw,
-		Name: "gateway-prod", Prune: true, RestartStale: true, KeepRecords: 7, Observe: 90 * time.Second,
+		Name: "gateway-prod", Prune: true, RestartStale: true, HistoryLimit: 7, Observe: 90 * time.Second,
 		Policies: []Policy{{line(6), "image-digest"}, {line(6), "resources"}},
 		Allow:    []Allow{{line(8), "label-changes-selector", "kustomization.yaml", "born this way"}},
 		Assert:   []Assertion{{Position: line(10), Target: gateway, Expr: "object.spec.replicas >= 3"}},

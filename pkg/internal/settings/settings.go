@@ -25,8 +25,8 @@ type Settings struct {
 	Endpoints    []Endpoint    `yaml:"endpoints"`
 	Probes       []Probe       `yaml:"probes"`
 	Observe      time.Duration `yaml:"observe"`
-	// KeepRecords is how many records the cluster keeps. It is 0 when the file does not say.
-	KeepRecords int `yaml:"historyLimit"`
+	// HistoryLimit is how many records the cluster keeps. It is 0 when the file does not say.
+	HistoryLimit int `yaml:"historyLimit"`
 }
 
 // Policy turns on one of the optional rules. The file holds only its name.

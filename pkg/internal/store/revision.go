@@ -22,9 +22,6 @@ import (
 // secretsAnnotation lists the namespaces that hold a revision's Secrets, so that trimming need not read it.
 const secretsAnnotation = "kubectl-kz/secrets-in"
 
-// ErrNoRevision reports a revision whose manifest is not in the cluster.
-var ErrNoRevision = errors.New("its manifest is not stored")
-
 // Revision is all that it takes to ship a revision again.
 type Revision struct {
 	Objects []manifest.Object
@@ -52,11 +49,11 @@ func (r Release) SaveRevision(ctx context.Context, number int, revision Revision
 	return nil
 }
 
-// Revision reads a revision back, or returns [ErrNoRevision].
+// Revision reads a revision back.
 func (r Release) Revision(ctx context.Context, number int) (Revision, error) {
 	public, err := readBundle(ctx, r.configMaps(), r.revisionMeta(number).Name)
 	if apierrors.IsNotFound(err) {
-		return Revision{}, fmt.Errorf("revision %d of release %s: %w", number, r.Name, ErrNoRevision)
+		return Revision{}, fmt.Errorf("revision %d of release %s: its manifest is not stored", number, r.Name)
 	}
 	if err != nil {
 		return Revision{}, err
