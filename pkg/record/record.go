@@ -100,27 +100,3 @@ type Render struct {
 	// Seal lets a plan tell whether Secret values have changed. Its key is in the cluster, not in the record.
 	Seal string `json:"seal,omitempty"`
 }
-
-// Finding is something that a directive did not do, or a policy or assertion that an object breaks.
-type Finding struct {
-	Rule     string   `json:"rule"`
-	Severity Severity `json:"severity"`
-	File     string   `json:"file"`
-	Line     int      `json:"line"`
-	Message  string   `json:"message"`
-	Fix      string   `json:"fix,omitempty"`
-	// Allowed is the reason that the finding was let through, if it was.
-	Allowed string `json:"allowed,omitempty"`
-}
-
-// Blocks reports whether the finding stops a release.
-func (f Finding) Blocks() bool { return f.Severity == Error && f.Allowed == "" }
-
-// Severity says whether a finding stops a release.
-type Severity string
-
-// The severities of findings.
-const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
-)

@@ -1,4 +1,3 @@
-// Package change runs the stages in order and fills the record. No other package knows the order.
 package change
 
 import (

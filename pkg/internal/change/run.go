@@ -1,3 +1,7 @@
+// Package change runs the stages in order and fills the record. No other package knows the order.
+//
+// Each layer embeds the one before: a run keeps the record, a release adds state and lock, a preview the stages that
+// only read, checks those that look at what runs, and a shipment the writes.
 package change
 
 import (

@@ -65,17 +65,6 @@ func Debugger(ctx context.Context, cluster *kube.Cluster, target Container, imag
 	return Container{}, fmt.Errorf("debug image %s did not start in %s", image, debuggerStartTimeout)
 }
 
-// Status returns the container's status, which is empty until the kubelet has reported one.
-func (c Container) Status() corev1.ContainerStatus {
-	pod := c.Pod.Status
-	for _, status := range slices.Concat(pod.ContainerStatuses, pod.InitContainerStatuses, pod.EphemeralContainerStatuses) {
-		if status.Name == c.Name {
-			return status
-		}
-	}
-	return corev1.ContainerStatus{}
-}
-
 func runningDebugger(target Container, image string) (name string, ok bool) {
 	for _, candidate := range target.Pod.Spec.EphemeralContainers {
 		running := Container{target.Pod, candidate.Name}.Status().State.Running

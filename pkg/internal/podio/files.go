@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 )
 
@@ -21,12 +19,6 @@ const (
 	// The arguments of an exec travel in its URL.
 	maxArgumentBytes = 48 << 10
 )
-
-// Container names one container of a Pod.
-type Container struct {
-	Pod  *corev1.Pod
-	Name string
-}
 
 // File is the content of a file in a container. Its Err is [fs.ErrNotExist] if no file is at that path.
 type File struct {

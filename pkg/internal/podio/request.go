@@ -14,11 +14,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 )
 
@@ -102,29 +98,4 @@ func (r Request) send(ctx context.Context, connect func() (net.Conn, error)) (Re
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, MaxBody+1))
 	return Reply{Status: response.StatusCode, Body: body[:min(len(body), MaxBody)], Cut: len(body) > MaxBody}, err
-}
-
-// FindPort returns the number of a Pod's port, and the container that declares it, if one does.
-// A number needs no declaring; ok is false for a name that no container has.
-func FindPort(spec *corev1.PodSpec, port intstr.IntOrString) (number int32, container string, ok bool) {
-	for _, candidate := range configref.Containers(spec) {
-		for _, declared := range candidate.Ports {
-			if port == intstr.FromString(declared.Name) || port == intstr.FromInt32(declared.ContainerPort) {
-				return declared.ContainerPort, candidate.Name, true
-			}
-		}
-	}
-	return port.IntVal, "", port.Type == intstr.Int
-}
-
-// Refresh reads a Pod again. It returns nil if the Pod has gone or is going, and the same Pod if it cannot tell.
-func Refresh(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod) *corev1.Pod {
-	now, err := cluster.Typed.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err), err == nil && (now.UID != pod.UID || now.DeletionTimestamp != nil):
-		return nil
-	case err != nil:
-		return pod
-	}
-	return now
 }
