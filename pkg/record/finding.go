@@ -13,13 +13,13 @@ type Finding struct {
 }
 
 // Blocks reports whether the finding stops a release.
-func (f Finding) Blocks() bool { return f.Severity == Error && f.Allowed == "" }
+func (f Finding) Blocks() bool { return f.Severity == SeverityError && f.Allowed == "" }
 
 // Severity says whether a finding stops a release.
 type Severity string
 
 // The severities of findings.
 const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
+	SeverityError   Severity = "error"
+	SeverityWarning Severity = "warning"
 )

@@ -21,28 +21,28 @@ type rule struct {
 }
 
 var rules = []rule{
-	{name: "patch-no-match", severity: record.Error, check: patchNoMatch},
-	{name: "replacement-no-match", severity: record.Error, check: replacementNoMatch},
-	{name: "image-no-match", severity: record.Warning, check: imageNoMatch},
-	{name: "list-items-dropped", severity: record.Warning, check: listItemsDropped},
-	{name: "patch-directive-leaked", severity: record.Error, check: patchDirectiveLeaked},
-	{name: "container-without-image", severity: record.Error, check: containerWithoutImage},
-	{name: "merge-conflict", severity: record.Error, check: mergeConflict},
-	{name: "merge-reordered", severity: record.Warning, check: mergeReordered},
-	{name: "patch-ineffective", severity: record.Warning, check: patchIneffective},
-	{name: "delete-too-broad", severity: record.Warning, check: deleteTooBroad},
-	{name: "unknown-field", severity: record.Warning, check: unknownField},
-	{name: "generated-ref-unhashed", severity: record.Error, check: generatedRefUnhashed},
-	{name: "renamed-ref-stale", severity: record.Warning, check: renamedRefStale},
-	{name: "label-changes-selector", severity: record.Warning, check: labelChangesSelector},
-	{name: "namespace-on-cluster-scoped", severity: record.Warning, check: namespaceOnClusterScoped},
-	{name: "value-changed", severity: record.Warning, check: valueChanged},
-	{name: "env-value-suspect", severity: record.Warning, check: envValueSuspect},
-	{name: "generator-key-invalid", severity: record.Error, check: generatorKeyInvalid},
-	{name: "duplicate-key", severity: record.Error, check: duplicateKey, onFiles: true},
-	{name: "content-ignored", severity: record.Error, check: contentIgnored, onFiles: true},
-	{name: "patch-index-fragile", severity: record.Warning, check: patchIndexFragile},
-	{name: "deprecated-field", severity: record.Warning, check: deprecatedField, onFiles: true},
+	{name: "patch-no-match", severity: record.SeverityError, check: patchNoMatch},
+	{name: "replacement-no-match", severity: record.SeverityError, check: replacementNoMatch},
+	{name: "image-no-match", severity: record.SeverityWarning, check: imageNoMatch},
+	{name: "list-items-dropped", severity: record.SeverityWarning, check: listItemsDropped},
+	{name: "patch-directive-leaked", severity: record.SeverityError, check: patchDirectiveLeaked},
+	{name: "container-without-image", severity: record.SeverityError, check: containerWithoutImage},
+	{name: "merge-conflict", severity: record.SeverityError, check: mergeConflict},
+	{name: "merge-reordered", severity: record.SeverityWarning, check: mergeReordered},
+	{name: "patch-ineffective", severity: record.SeverityWarning, check: patchIneffective},
+	{name: "delete-too-broad", severity: record.SeverityWarning, check: deleteTooBroad},
+	{name: "unknown-field", severity: record.SeverityWarning, check: unknownField},
+	{name: "generated-ref-unhashed", severity: record.SeverityError, check: generatedRefUnhashed},
+	{name: "renamed-ref-stale", severity: record.SeverityWarning, check: renamedRefStale},
+	{name: "label-changes-selector", severity: record.SeverityWarning, check: labelChangesSelector},
+	{name: "namespace-on-cluster-scoped", severity: record.SeverityWarning, check: namespaceOnClusterScoped},
+	{name: "value-changed", severity: record.SeverityWarning, check: valueChanged},
+	{name: "env-value-suspect", severity: record.SeverityWarning, check: envValueSuspect},
+	{name: "generator-key-invalid", severity: record.SeverityError, check: generatorKeyInvalid},
+	{name: "duplicate-key", severity: record.SeverityError, check: duplicateKey, onFiles: true},
+	{name: "content-ignored", severity: record.SeverityError, check: contentIgnored, onFiles: true},
+	{name: "patch-index-fragile", severity: record.SeverityWarning, check: patchIndexFragile},
+	{name: "deprecated-field", severity: record.SeverityWarning, check: deprecatedField, onFiles: true},
 }
 
 // Rules returns the names of the rules.
@@ -117,7 +117,7 @@ func (c *checker) reportAs(severity record.Severity, at manifest.Position, fix, 
 	}
 	c.reported[finding] = true
 	if c.remote[at.File] {
-		severity = record.Warning
+		severity = record.SeverityWarning
 	}
 	finding.Severity, finding.Message, finding.Fix = severity, fmt.Sprintf(format, args...), fix
 	c.findings = append(c.findings, finding)
@@ -145,8 +145,5 @@ func brief(node *trace.Node) string {
 // some lists the first few of many names.
 func some(names []string) string {
 	const most = 3
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return manifest.List(names, most)
 }

@@ -8,9 +8,9 @@ func patchNoMatch(c *checker) {
 		if !step.Directive.IsPatch() {
 			continue
 		}
-		severity := record.Error
+		severity := record.SeverityError
 		if step.Layer.Component {
-			severity = record.Warning
+			severity = record.SeverityWarning
 		}
 		for _, miss := range step.Misses {
 			c.reportAs(severity, miss.At, "aim it at an object as it is when the patch runs, or remove the patch",

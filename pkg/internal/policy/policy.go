@@ -29,9 +29,9 @@ type breach struct {
 }
 
 func (b breach) of(rule string) record.Finding {
-	finding := record.Finding{Rule: rule, Severity: record.Error, File: b.at.File, Line: b.at.Line, Message: b.message, Fix: b.fix}
+	finding := record.Finding{Rule: rule, Severity: record.SeverityError, File: b.at.File, Line: b.at.Line, Message: b.message, Fix: b.fix}
 	if b.warning {
-		finding.Severity = record.Warning
+		finding.Severity = record.SeverityWarning
 	}
 	return finding
 }

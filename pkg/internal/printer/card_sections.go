@@ -20,7 +20,7 @@ func word[T ~string](text T) styled {
 	switch string(text) {
 	case string(record.StatusPassed), string(record.RolloutDone), string(record.Current), string(record.Restored), string(record.Create):
 		return green.of(string(text))
-	case string(record.StatusFailed), string(record.Error), string(record.Stale), string(record.NotRestored),
+	case string(record.StatusFailed), string(record.SeverityError), string(record.Stale), string(record.NotRestored),
 		string(record.Prune), string(record.Replace):
 		return red.of(string(text))
 	case string(record.StatusSkipped), string(record.Kept):

@@ -61,7 +61,7 @@ func countFindings(review *lint.Review) string {
 	}
 	counts["failure"] = len(review.Failures)
 	var parts []string
-	for _, noun := range []string{"failure", string(record.Error), string(record.Warning), "allowed finding"} {
+	for _, noun := range []string{"failure", string(record.SeverityError), string(record.SeverityWarning), "allowed finding"} {
 		if counts[noun] > 0 {
 			parts = append(parts, manifest.Count(counts[noun], noun))
 		}
@@ -79,8 +79,8 @@ func asFindings(review *lint.Review) []record.Finding {
 			})
 		}
 	}
-	add(failureRule, record.Error, review.Failures)
-	add(notCheckedRule, record.Warning, review.NotChecked)
+	add(failureRule, record.SeverityError, review.Failures)
+	add(notCheckedRule, record.SeverityWarning, review.NotChecked)
 	return findings
 }
 

@@ -37,7 +37,7 @@ func Build(dir string, opts Options) (*Result, error) {
 	})
 	if unsupported, ok := errors.AsType[*unsupportedError](err); ok {
 		result = &Result{Trace: &trace.Trace{Fallback: unsupported.Error()}}
-		err = mergeschema.WithLibrarys(func() error {
+		err = mergeschema.WithFull(func() error {
 			return parallel.Guard(func() error { return newBuild(opts).runLibrary(dir, result) })
 		})
 	}

@@ -40,7 +40,7 @@ func checkSafe(t *testing.T, err error) {
 
 func TestFeaturesBuildAsInTheLibrary(t *testing.T) {
 	for _, overlay := range rendertest.WriteTestdata(t, "testdata/features.txtar").Overlays {
-		if problem, built := difference(overlay, Options{}, mergeschema.WithLibrarys); problem != "" || !built {
+		if problem, built := difference(overlay, Options{}, mergeschema.WithFull); problem != "" || !built {
 			t.Errorf("%s: built: %t; %s", overlay, built, problem)
 		}
 		fellBack := mustBuild(t, overlay, Options{}).Trace.Fallback != ""

@@ -54,8 +54,8 @@ func prepare() {
 	}
 }
 
-// WithLibrarys runs work alone, with the schema as a new process has it. The work may change it.
-func WithLibrarys(work func() error) error {
+// WithFull runs work alone, with the schema as a new process has it. The work may change it.
+func WithFull(work func() error) error {
 	global.Lock()
 	defer global.Unlock()
 	global.small = false

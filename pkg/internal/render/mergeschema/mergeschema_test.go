@@ -69,7 +69,7 @@ func kindsOf(schema spec.Schema) []string {
 
 func TestFactsAreTheLibrarys(t *testing.T) {
 	d := &digest{names: map[string]string{}}
-	_ = WithLibrarys(func() error {
+	_ = WithFull(func() error {
 		d.types = openapi.Schema().Definitions
 		for _, name := range slices.Sorted(maps.Keys(d.types)) {
 			if strings.HasPrefix(name, "io.k8s.") && len(kindsOf(d.types[name])) > 0 {
@@ -98,7 +98,7 @@ func TestBothSchemasMergeAlike(t *testing.T) {
 		})
 		return answers
 	}
-	if got, want := describe(WithSmall), describe(WithLibrarys); !slices.Equal(got, want) {
+	if got, want := describe(WithSmall), describe(WithFull); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
