@@ -1,21 +1,32 @@
-// Package heap, when imported, puts off the first garbage collection until the heap has 64 MiB. Most runs end before
-// that, and would otherwise spend a quarter of their time collecting. GOGC in the environment turns this off.
+// Package heap, when imported, lets a small heap grow by 128 MiB between garbage collections. Most runs end before the
+// first, and would otherwise spend a quarter of their time collecting. GOGC in the environment turns this off.
 package heap
 
 import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
-// The heap may always grow to 4 MiB for each 100 percent.
-const firstPercent = 1600
+const (
+	headroom = 128 << 20
+	// The runtime treats any smaller heap as one of this size.
+	smallest = 4 << 20
+)
 
 //nolint:gochecknoinits // The packages that start after this one allocate enough for a collection before main.
 func init() {
 	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(firstPercent)
-		// Nothing holds this, so its cleanup runs after the first collection.
-		runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
+		pace(smallest)
 	}
+}
+
+// pace sets when the next collection starts, and has itself called again after it.
+func pace(live uint64) {
+	debug.SetGCPercent(int(max(100, 100*headroom/max(live, smallest))))
+	runtime.AddCleanup(new(*int), func(sample []metrics.Sample) {
+		metrics.Read(sample)
+		pace(sample[0].Value.Uint64())
+	}, []metrics.Sample{{Name: "/gc/heap/live:bytes"}})
 }
