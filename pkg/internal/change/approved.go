@@ -28,6 +28,9 @@ func readPlan(path string) (*record.Record, error) {
 		return nil, nil //nolint:nilnil // Without --plan there is none.
 	}
 	stored, err := store.ReadFile(path)
+	if err == nil {
+		err = stored.CheckUnedited()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("--plan: %w", err)
 	}
