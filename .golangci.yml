@@ -48,7 +48,7 @@ linters:
     rules:
       # The renderer must read kustomize's deprecated fields, and its transformers have no other public door.
       - linters: [staticcheck]
-        path: ^pkg/internal/render/
+        path: pkg/internal/render/
         text: SA1019
       # A deferred Close follows a read. After a write, Close is called and checked in line.
       - linters: [errcheck]

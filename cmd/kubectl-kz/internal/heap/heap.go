@@ -1,5 +1,5 @@
-// Package heap, when imported, lets a small heap grow by 128 MiB between garbage collections. Most runs end before the
-// first, and would otherwise spend a quarter of their time collecting. GOGC in the environment turns this off.
+// Package heap lets a small heap grow by 128 MiB between garbage collections, just by being imported. Most runs end before
+// the first, and would otherwise spend a quarter of their time collecting. GOGC in the environment turns this off.
 package heap
 
 import (
