@@ -103,6 +103,9 @@ func (r *round) play() {
 	lastReady := r.watchReadiness()
 	ended := r.time("first-s", 0)
 	if ready := lastReady(); r.apps.Replicas > 0 {
+		if ready.IsZero() {
+			r.Fatal("the watch saw no Pod turn Ready")
+		}
 		r.figures["after-ready-s"] = append(r.figures["after-ready-s"], ended.Sub(ready).Seconds())
 	}
 	r.time("no-change-s", 0)
@@ -137,7 +140,7 @@ func (r *round) shell(script string, wantExit int) {
 // watchReadiness returns a function that ends the watch, and says when the last Pod turned Ready.
 // A Pod's own timestamps count whole seconds.
 func (r *round) watchReadiness() func() time.Time {
-	pods, err := r.harness.Client.CoreV1().Pods(r.workspace.Namespace).Watch(r.Context(), metav1.ListOptions{})
+	pods, err := r.harness.Client.CoreV1().Pods(r.workspace.Namespace).Watch(r.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	harness.Must(r, err)
 	last := make(chan time.Time, 1)
 	go func() {
