@@ -47,6 +47,10 @@ func (c Config) writeKubeconfig(name string, user *api.AuthInfo) error {
 		config.Clusters[context] = &api.Cluster{Server: "https://" + c.address(port), CertificateAuthority: c.path("ca.crt")}
 		config.Contexts[context] = &api.Context{Cluster: context, AuthInfo: "admin"}
 	}
+	// client-go caches certificates by their paths, which the next cluster of this ID fills with others.
+	if err := api.FlattenConfig(config); err != nil {
+		return err
+	}
 	return clientcmd.WriteToFile(*config, c.path(name))
 }
 
