@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/policy"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -50,7 +50,7 @@ kz.yaml it breaks. It exits 3 if an overlay does not render, or has an error fin
 	}
 	addOutputFlag(cmd, &format, "json", "sarif", "github")
 	cmd.Flags().BoolVar(&strict, "strict", false, "Fail on warnings too")
-	cmd.Flags().StringSliceVar(&options.Policies, "policy", nil, "Also hold the objects to this policy: "+strings.Join(policy.Names(), ", "))
+	cmd.Flags().StringSliceVar(&options.Policies, "policy", nil, "Also hold the objects to this policy: "+strings.Join(settings.PolicyNames, ", "))
 	cmd.Flags().StringSliceVar(&options.Allow, "allow", nil, "Let this rule's findings through")
 	addBuildFlags(cmd.Flags(), &options.Build)
 	return cmd

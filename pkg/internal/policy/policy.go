@@ -36,24 +36,13 @@ func (b breach) of(rule string) record.Finding {
 	return finding
 }
 
-var policies = []struct {
-	name  string
-	check func(Render) []breach
-}{
-	{"image-digest", imageDigest},
-	{"resources", resources},
-	{"no-cluster-scoped", noClusterScoped},
-	{"no-plain-secret", noPlainSecret},
-	{"pinned-remote", pinnedRemote},
-}
-
-// Names returns the names of the policies, which are also those of their findings' rules.
-func Names() []string {
-	names := make([]string, len(policies))
-	for i, policy := range policies {
-		names[i] = policy.name
-	}
-	return names
+// checks has an entry for each of [settings.PolicyNames].
+var checks = map[string]func(Render) []breach{
+	"image-digest":      imageDigest,
+	"resources":         resources,
+	"no-cluster-scoped": noClusterScoped,
+	"no-plain-secret":   noPlainSecret,
+	"pinned-remote":     pinnedRemote,
 }
 
 // Check returns, by file and line, the findings of the policies that kz.yaml or --policy turn on, and of the assertions.
@@ -61,8 +50,8 @@ func Names() []string {
 func Check(render Render, s settings.Settings, flags []string) ([]record.Finding, error) {
 	wanted := slices.Clone(flags)
 	for _, name := range flags {
-		if !slices.Contains(Names(), name) {
-			return nil, fmt.Errorf("--policy: unknown policy %q; %s", name, settings.Suggest(name, Names()))
+		if !slices.Contains(settings.PolicyNames, name) {
+			return nil, fmt.Errorf("--policy: unknown policy %q; %s", name, settings.Suggest(name, settings.PolicyNames))
 		}
 	}
 	for _, policy := range s.Policies {
@@ -72,10 +61,10 @@ func Check(render Render, s settings.Settings, flags []string) ([]record.Finding
 	if err != nil {
 		return nil, err
 	}
-	for _, policy := range policies {
-		if slices.Contains(wanted, policy.name) {
-			for _, breach := range policy.check(render) {
-				findings = append(findings, breach.of(policy.name))
+	for _, name := range settings.PolicyNames {
+		if slices.Contains(wanted, name) {
+			for _, breach := range checks[name](render) {
+				findings = append(findings, breach.of(name))
 			}
 		}
 	}

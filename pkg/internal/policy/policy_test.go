@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -167,5 +168,11 @@ func TestAllow(t *testing.T) {
 			t.Errorf("%s %v: reasons are %q, want %q", c.entries, c.flags, reasons, c.want)
 		}
 		wantOutcome(t, allowed[len(c.want):], err, c.wantMore)
+	}
+}
+
+func TestEveryPolicyHasItsCheck(t *testing.T) {
+	if got, want := slices.Sorted(maps.Keys(checks)), slices.Sorted(slices.Values(settings.PolicyNames)); !slices.Equal(got, want) {
+		t.Errorf("there are checks for %v, and kz.yaml accepts %v", got, want)
 	}
 }

@@ -14,10 +14,12 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
+// PolicyNames are the optional policies. Each is also the rule of its findings.
+var PolicyNames = []string{"image-digest", "resources", "no-cluster-scoped", "no-plain-secret", "pinned-remote"}
+
 var (
-	policyNames = []string{"image-digest", "resources", "no-cluster-scoped", "no-plain-secret", "pinned-remote"}
-	schemes     = []string{"http", "https"}
-	methods     = []string{
+	schemes = []string{"http", "https"}
+	methods = []string{
 		http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions,
 	}
 )

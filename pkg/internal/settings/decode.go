@@ -52,7 +52,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, name string) {
 	case *Policy:
 		value.Position = d.at(node)
 		if d.scalar(node, &value.Name, name, "a policy's name") {
-			checkChoice(&d.Mistakes, value.Position, "policy", value.Name, policyNames)
+			checkChoice(&d.Mistakes, value.Position, "policy", value.Name, PolicyNames)
 		}
 	case *intstr.IntOrString:
 		d.port(node, value, name)

@@ -51,7 +51,7 @@ func TestSchemaOffersTheSameChoices(t *testing.T) {
 	top := compileSchema(t).Properties
 	probe := top["probes"].Items2020.Properties
 	for schema, want := range map[*jsonschema.Schema][]string{
-		top["policies"].Items2020: policyNames, probe["method"]: methods, probe["scheme"]: schemes,
+		top["policies"].Items2020: PolicyNames, probe["method"]: methods, probe["scheme"]: schemes,
 	} {
 		if got := fmt.Sprint(schema.Enum.Values); got != fmt.Sprint(want) {
 			t.Errorf("the schema offers %s, and the code %v", got, want)
