@@ -108,8 +108,7 @@ func (w *Writer) replace(interruptible context.Context, entry *changeset.Entry) 
 		err = w.create(ctx, entry)
 	}
 	if err != nil {
-		entry.InDoubt = true
-		return fmt.Errorf("the old object is deleted, and the new one is not yet made: %w", err)
+		entry.InDoubt, entry.HalfReplaced = true, true
 	}
-	return nil
+	return err
 }

@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
@@ -74,16 +75,18 @@ func (s *shipment) tryPrerequisites(ctx context.Context) error {
 
 // withdraw takes back the prerequisites of a change that is not going ahead.
 func (s *shipment) withdraw(ctx context.Context, cause error) error {
-	if errors.Is(context.Cause(ctx), lock.ErrLost) {
-		return cause
+	var err error
+	if !errors.Is(context.Cause(ctx), lock.ErrLost) {
+		ctx, cancel := closing(ctx)
+		defer cancel()
+		if err = s.writer(0).Undo(ctx, s.plan.Entries); err != nil {
+			err = fmt.Errorf("undoing the dry-run's writes: %w", err)
+		}
+		s.recordWrites(nil)
 	}
-	ctx, cancel := closing(ctx)
-	defer cancel()
-	err := s.writer(0).Undo(ctx, s.plan.Entries)
-	s.recordWrites(nil)
 	if left := slices.ContainsFunc(s.plan.Entries, func(entry *changeset.Entry) bool { return entry.Applied || entry.InDoubt }); left {
-		return &StageError{Stage: record.StageApply, Err: errors.Join(cause,
-			errors.New("some of what was written for the dry-run is still there; the record lists it"), err)}
+		s.warnf(record.StageDryRun, "some of what was written for the dry-run is still there; the record lists it")
+		return &StageError{Stage: record.StageApply, Err: errors.Join(cause, err)}
 	}
 	return cause
 }

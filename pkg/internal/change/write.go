@@ -53,6 +53,7 @@ func (s *shipment) apply(ctx context.Context) error {
 	}
 	return s.stage(ctx, record.StageApply, func() (string, error) {
 		if err := s.tracked(ctx, pending, s.writer(s.options.Checks.Timeout).Apply); err != nil {
+			s.warnOfHalfReplaced()
 			return "", err
 		}
 		s.storeManifest(ctx)
@@ -61,4 +62,13 @@ func (s *shipment) apply(ctx context.Context) error {
 		}
 		return "nothing to write", nil
 	})
+}
+
+// warnOfHalfReplaced does not leave this to the error, since a signal or a lost lock takes the error's place.
+func (s *shipment) warnOfHalfReplaced() {
+	for _, entry := range s.plan.Entries {
+		if entry.HalfReplaced {
+			s.warnf(record.StageApply, "%s is deleted, and its replacement is not confirmed; run the command again to make it", entry.Ref)
+		}
+	}
 }

@@ -51,6 +51,8 @@ type Entry struct {
 
 	// Applied is true once the server has confirmed the write. InDoubt is true if its reply never came.
 	Applied, InDoubt bool
+	// HalfReplaced is true if the old object was deleted, and the server has not confirmed the new one.
+	HalfReplaced bool
 	// Created is true if this run's write brought the object into being.
 	Created bool
 }
