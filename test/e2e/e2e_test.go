@@ -21,15 +21,23 @@ func TestMain(m *testing.M) { harness.Main(m, 8) }
 
 func TestScenarios(t *testing.T) {
 	h := harness.New(t)
-	_, noTestNode := h.Client.CoreV1().Nodes().Get(t.Context(), node.Name, metav1.GetOptions{})
-	conditions := map[string]bool{"audit": h.AuditLog != "", "testnode": noTestNode == nil}
-
 	t.Run("readme", func(t *testing.T) {
 		t.Parallel()
 		runReadme(t, h)
 	})
+	runScenarios(t, h, "testdata")
+}
+
+func TestEveryNamespaceAtOnce(t *testing.T) {
+	runScenarios(t, harness.NewOnOwnCluster(t), "testdata/alone")
+}
+
+func runScenarios(t *testing.T, h *harness.Harness, dir string) {
+	t.Helper()
+	_, noTestNode := h.Client.CoreV1().Nodes().Get(t.Context(), node.Name, metav1.GetOptions{})
+	conditions := map[string]bool{"audit": h.AuditLog != "", "testnode": noTestNode == nil}
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+		Dir:                 dir,
 		RequireExplicitExec: true,
 		RequireUniqueNames:  true,
 		Setup:               func(env *testscript.Env) error { return setUp(t.Context(), h, env) },
