@@ -31,7 +31,7 @@ jobs:
       - uses: helm/kind-action@v1
         with:
           cluster_name: kz
-      # The test that restarts an API server starts a cluster of its own, which needs these two.
+      # The tests that would disturb others start a cluster of their own, which needs these two.
       - uses: mamba-org/setup-micromamba@v2
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: kind get kubeconfig --name kz >"$RUNNER_TEMP/kubeconfig"

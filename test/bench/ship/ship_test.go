@@ -32,17 +32,20 @@ const (
 	kubectl = `kubectl apply --server-side -k live`
 	helm    = `mkdir -p chart/templates && printf 'apiVersion: v2\nname: fleet\nversion: 1.0.0\n' >chart/Chart.yaml &&
 		kustomize build live >chart/templates/fleet.yaml && %s upgrade --install fleet chart --wait --qps 1000 --burst-limit 1000`
+	kapp = `kustomize build live | %s deploy --yes --app fleet --kube-api-qps 1000 -f -`
 	// What a careful script does with kubectl alone.
 	chain = `kubectl kustomize live >all.yaml && kubectl apply --dry-run=server -f all.yaml && { kubectl diff -f all.yaml || [ $? = 1 ]; } &&
 		kubectl apply -f all.yaml -o name >applied && grep ^deployment applied | xargs -n 1 kubectl rollout status`
 )
 
-// BenchmarkRace ships 300 objects without Pods, so that only the tools' own time counts. Helm runs if it is on PATH.
+// BenchmarkRace ships 300 objects without Pods, so that only the tools' own time counts. Helm and kapp run if on PATH.
 func BenchmarkRace(b *testing.B) {
 	h := harness.New(b)
 	contenders := [][2]string{{"kz", kz}, {"kubectl", kubectl}}
-	if path, err := exec.LookPath("helm"); err == nil {
-		contenders = append(contenders, [2]string{"helm", fmt.Sprintf(helm, path)})
+	for _, peer := range [][2]string{{"helm", helm}, {"kapp", kapp}} {
+		if path, err := exec.LookPath(peer[0]); err == nil {
+			contenders = append(contenders, [2]string{peer[0], fmt.Sprintf(peer[1], path)})
+		}
 	}
 	if *withChain {
 		contenders = append(contenders, [2]string{"chain", chain})
