@@ -22,25 +22,25 @@ spec:
   - selector:
       matchLabels: {os: linux, arch: amd64}
     uri: https://github.com/kubectl-kz/kubectl-kz/releases/download/v0.1.0/kubectl-kz_v0.1.0_linux_amd64.tar.gz
-    sha256: a278a3afaf9de9514ef4ef82cfed595a1adc23d361434d6abb4e257048dc3c3e
+    sha256: 3f3032b822ae749c365b4960e3d1b3483c9a65a5fc45c3e0f294dc9e9c42d3fa
     bin: kubectl-kz
   - selector:
       matchLabels: {os: linux, arch: arm64}
     uri: https://github.com/kubectl-kz/kubectl-kz/releases/download/v0.1.0/kubectl-kz_v0.1.0_linux_arm64.tar.gz
-    sha256: ce67f5e56a9dd4efc31ced112645d90804266fb395b796609dd0b6a3a713251f
+    sha256: 78757d81603eb3919f8c37d52d09a46716285a200e6cf6ecac232ffa966d763b
     bin: kubectl-kz
   - selector:
       matchLabels: {os: darwin, arch: amd64}
     uri: https://github.com/kubectl-kz/kubectl-kz/releases/download/v0.1.0/kubectl-kz_v0.1.0_darwin_amd64.tar.gz
-    sha256: 1970bb721fc9eefe2995ee6bf1c677e845e4d56e013b21e4c7e08c3662c0c78a
+    sha256: 5f28b275937ea45e607f43d4f9781684d7a3d6630f08adebf5764ba15ada0413
     bin: kubectl-kz
   - selector:
       matchLabels: {os: darwin, arch: arm64}
     uri: https://github.com/kubectl-kz/kubectl-kz/releases/download/v0.1.0/kubectl-kz_v0.1.0_darwin_arm64.tar.gz
-    sha256: 99bbe608112918d618fc5039c5f2a81619a8ae9a4c88dfd3dd6e133da60bb5a2
+    sha256: bd048eba416eec8663daa0f543eda47bfa15f5ad629c47e2a350ecbdbdb658cf
     bin: kubectl-kz
   - selector:
       matchLabels: {os: windows, arch: amd64}
     uri: https://github.com/kubectl-kz/kubectl-kz/releases/download/v0.1.0/kubectl-kz_v0.1.0_windows_amd64.zip
-    sha256: 5dd53ea70abf07539c97afa0ce30faf0cd40f0bc058a3b55446b47c0491f0269
+    sha256: 601ac0cf2aee0ad172e034ca76d86c57e5c144018b7119947fb1d2518ebcdd54
     bin: kubectl-kz.exe
