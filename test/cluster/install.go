@@ -9,52 +9,34 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"github.com/kubectl-kz/kubectl-kz/test/tools"
 )
 
 type nodeTools struct{ bubblewrap, busybox string }
 
 // install fetches what the cluster lacks into the cache. It changes nothing else on the machine.
-func (c Config) install(ctx context.Context) (tools nodeTools, err error) {
-	lock, err := lockFile(filepath.Join(c.Cache, "install.lock"), 0)
+func (c Config) install(ctx context.Context) (found nodeTools, err error) {
+	lock, err := tools.Lock(filepath.Join(c.Cache, "install.lock"), 0)
 	if err != nil {
-		return tools, err
+		return found, err
 	}
 	defer lock.Close()
 	if _, err := exec.LookPath("nsenter"); err != nil {
-		return tools, errors.New("the test cluster needs nsenter; install util-linux")
+		return found, errors.New("the test cluster needs nsenter; install util-linux")
 	}
-	if err := condaInstall(ctx, filepath.Join(c.Bin(), apiServer),
+	if err := tools.Install(ctx, filepath.Join(c.Bin(), apiServer),
 		"kubernetes-server="+c.Version, "kubernetes-client="+c.Version, "etcd", "kustomize=5.8.1"); err != nil {
-		return tools, err
+		return found, err
 	}
-	if tools.bubblewrap, err = exec.LookPath("bwrap"); err != nil {
-		tools.bubblewrap = filepath.Join(c.Cache, "bubblewrap", "bin", "bwrap")
-		if err := condaInstall(ctx, tools.bubblewrap, "bubblewrap"); err != nil {
-			return tools, err
+	if found.bubblewrap, err = exec.LookPath("bwrap"); err != nil {
+		found.bubblewrap = filepath.Join(c.Cache, "bubblewrap", "bin", "bwrap")
+		if err := tools.Install(ctx, found.bubblewrap, "bubblewrap"); err != nil {
+			return found, err
 		}
 	}
-	tools.busybox, err = c.staticBusybox(ctx)
-	return tools, err
-}
-
-// condaInstall makes PREFIX from conda-forge's packages, unless program, which is PREFIX/bin/NAME, exists.
-func condaInstall(ctx context.Context, program string, packages ...string) error {
-	if _, err := os.Stat(program); err == nil {
-		return nil
-	}
-	prefix := filepath.Dir(filepath.Dir(program))
-	for _, installer := range []string{"micromamba", "mamba", "conda"} {
-		if _, err := exec.LookPath(installer); err != nil {
-			continue
-		}
-		fmt.Fprintf(os.Stderr, "Installing %v in %s\n", packages, prefix)
-		err := run(ctx, "", installer, append([]string{"create", "-y", "-q", "-p", prefix, "-c", "conda-forge"}, packages...)...)
-		if err != nil {
-			return errors.Join(err, os.RemoveAll(prefix))
-		}
-		return nil
-	}
-	return fmt.Errorf("the test cluster needs conda-forge's %v in %s; put micromamba, mamba or conda on PATH and run this again", packages, prefix)
+	found.busybox, err = c.staticBusybox(ctx)
+	return found, err
 }
 
 // staticBusybox finds a busybox that runs without libraries, or unpacks Debian's.

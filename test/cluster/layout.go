@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/kubectl-kz/kubectl-kz/test/tools"
 )
 
 const (
@@ -27,7 +29,7 @@ type Config struct {
 func ConfigFromEnv() (Config, error) {
 	config := Config{
 		Version: cmp.Or(os.Getenv("K8S_VERSION"), defaultVersion),
-		Cache:   cmp.Or(os.Getenv("CLUSTER_CACHE"), "/var/tmp/kz-cluster"),
+		Cache:   tools.Cache(),
 	}
 	if text := os.Getenv("CLUSTER_ID"); text != "" {
 		var err error
@@ -66,7 +68,7 @@ var errRunning = errors.New("it is running already")
 
 // lock claims the cluster's ID until the file is closed or the process ends.
 func (c Config) lock() (*os.File, error) {
-	file, err := lockFile(c.path()+".lock", syscall.LOCK_NB)
+	file, err := tools.Lock(c.path()+".lock", syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, errRunning
 	}
@@ -86,18 +88,4 @@ func (c Config) owner() int {
 		}
 	}
 	return 0
-}
-
-func lockFile(path string, flags int) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|flags); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
 }

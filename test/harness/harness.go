@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubectl-kz/kubectl-kz/test/cluster"
+	"github.com/kubectl-kz/kubectl-kz/test/tools"
 )
 
 // Main is the TestMain of a package that uses the harness. The tests mostly wait for
@@ -57,7 +58,7 @@ func New(tb testing.TB) *Harness {
 	if _, err := exec.LookPath("kubectl"); err != nil {
 		tb.Fatalf("with KZ_TEST_KUBECONFIG set, kubectl must be on PATH: %v", err)
 	}
-	return connect(tb, &Harness{kubeconfig: kubeconfig, AuditLog: os.Getenv("KZ_AUDIT_LOG"), path: os.Getenv("PATH")})
+	return connect(tb, &Harness{kubeconfig: kubeconfig, AuditLog: os.Getenv("KZ_AUDIT_LOG")})
 }
 
 // NewOnOwnCluster starts a cluster whatever KZ_TEST_KUBECONFIG says, for a test that would disturb others.
@@ -68,7 +69,7 @@ func NewOnOwnCluster(tb testing.TB) *Harness {
 	own, err := cluster.Start(context.WithoutCancel(tb.Context()), config)
 	Must(tb, err)
 	tb.Cleanup(own.Stop)
-	return connect(tb, &Harness{Own: own, kubeconfig: own.Kubeconfig(), AuditLog: own.AuditLog(), path: own.Bin() + ":" + os.Getenv("PATH")})
+	return connect(tb, &Harness{Own: own, kubeconfig: own.Kubeconfig(), AuditLog: own.AuditLog(), path: own.Bin() + ":"})
 }
 
 func connect(tb testing.TB, h *Harness) *Harness {
@@ -86,7 +87,8 @@ func connect(tb testing.TB, h *Harness) *Harness {
 	Must(tb, err)
 	h.Plugin = filepath.Join(Root(), "bin", "test", "kubectl-kz")
 	Must(tb, build(tb.Context(), h.Plugin))
-	h.path = filepath.Dir(h.Plugin) + ":" + h.path
+	tools.PutOnPath(tb)
+	h.path = filepath.Dir(h.Plugin) + ":" + h.path + os.Getenv("PATH")
 	return h
 }
 
