@@ -3,8 +3,6 @@ package apply
 import (
 	"slices"
 
-	"k8s.io/client-go/kubernetes/scheme"
-
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
@@ -31,7 +29,7 @@ func steps(entries []*changeset.Entry) [][]*changeset.Entry {
 // operator that has to clear their finalizers.
 func removalSteps(entries []*changeset.Entry) [][]*changeset.Entry {
 	all := steps(entries)
-	isCustom := func(entry *changeset.Entry) bool { return !scheme.Scheme.IsGroupRegistered(entry.Ref.Group) }
+	isCustom := func(entry *changeset.Entry) bool { return manifest.IsCustom(entry.Ref.GroupKind()) }
 	custom := changeset.Filter(all[resources], isCustom)
 	all[resources] = slices.DeleteFunc(all[resources], isCustom)
 	all = slices.Insert(all, gates, custom)

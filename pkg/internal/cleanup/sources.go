@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -39,15 +38,14 @@ var (
 func otherSources(catalog *kube.Catalog, secrets bool) []kube.Resource {
 	return slices.DeleteFunc(slices.Clone(catalog.Preferred), func(resource kube.Resource) bool {
 		kind := resource.GroupKind()
-		mayName := isCustom(kind.Group) || slices.Contains(otherKinds, kind) || secrets && slices.Contains(secretUserKinds, kind)
+		mayName := storesCustomObjects(kind.Group) || slices.Contains(otherKinds, kind) || secrets && slices.Contains(secretUserKinds, kind)
 		return !mayName || !resource.Allows("list")
 	})
 }
 
-// isCustom reports whether an API group was added to Kubernetes, and stores objects.
-func isCustom(group string) bool {
-	return !scheme.Scheme.IsGroupRegistered(group) && !strings.HasSuffix(group, "metrics.k8s.io") &&
-		group != manifest.CRD.Group && group != "apiregistration.k8s.io"
+// storesCustomObjects leaves out the metrics APIs, which compute what they serve.
+func storesCustomObjects(group string) bool {
+	return manifest.IsCustom(schema.GroupKind{Group: group}) && !strings.HasSuffix(group, "metrics.k8s.io")
 }
 
 // gap is a resource that could not be listed.
@@ -63,7 +61,7 @@ func (g gap) hides(kind schema.GroupKind) bool {
 	if g.elsewhere || !g.Namespaced {
 		return false
 	}
-	return isCustom(g.Group) || kind == manifest.Secret && (g.GroupKind() == ingress || g.GroupKind() == manifest.ServiceAccount)
+	return storesCustomObjects(g.Group) || kind == manifest.Secret && (g.GroupKind() == ingress || g.GroupKind() == manifest.ServiceAccount)
 }
 
 // hiding returns the names of the gaps that hide references to a kind.

@@ -61,7 +61,7 @@ func (s *survey) readOthers(ctx context.Context) error {
 			if !s.canRead(ctx, resource, metav1.NamespaceAll) {
 				s.addGap(gap{Resource: resource})
 			}
-		case !isCustom(resource.Group):
+		case !storesCustomObjects(resource.Group):
 			if !s.canRead(ctx, resource, s.namespaces...) {
 				s.addGap(gap{Resource: resource})
 			}
@@ -94,7 +94,7 @@ func (s *survey) notes() []record.Note {
 	const shown = 8
 	var down []string
 	for _, api := range s.plan.catalog.Unavailable {
-		if isCustom(api.Group) {
+		if storesCustomObjects(api.Group) {
 			down = append(down, api.String())
 		}
 	}

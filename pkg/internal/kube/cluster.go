@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +13,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 )
 
 // Cluster is a connection to one API server.
@@ -44,7 +45,7 @@ func Connect(config *rest.Config, contextName, namespace string) (*Cluster, erro
 	cluster := &Cluster{
 		Context:   contextName,
 		Namespace: namespace,
-		Server:    withoutCredentials(config.Host),
+		Server:    redact.WithoutCredentials(config.Host),
 		Streaming: rest.CopyConfig(config),
 	}
 
@@ -87,13 +88,4 @@ func (c *Cluster) Version(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("reading the server's version: %w", err)
 	}
 	return info.GitVersion, nil
-}
-
-func withoutCredentials(server string) string {
-	parsed, err := url.Parse(server)
-	if err != nil || parsed.User == nil {
-		return server
-	}
-	parsed.User = nil
-	return parsed.String()
 }

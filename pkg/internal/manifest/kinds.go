@@ -1,6 +1,9 @@
 package manifest
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+)
 
 // The built-in kinds that kz treats specially.
 var (
@@ -24,6 +27,7 @@ var (
 	CronJob               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	Autoscaler            = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 	CRD                   = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	APIService            = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 	Role                  = schema.GroupKind{Group: RBACGroup, Kind: "Role"}
 	ClusterRole           = schema.GroupKind{Group: RBACGroup, Kind: "ClusterRole"}
 	RoleBinding           = schema.GroupKind{Group: RBACGroup, Kind: "RoleBinding"}
@@ -34,3 +38,8 @@ var (
 
 // RBACGroup is the API group of roles and their bindings.
 const RBACGroup = "rbac.authorization.k8s.io"
+
+// IsCustom reports whether a kind was added to Kubernetes, by a CRD or an aggregated API. Only its group matters.
+func IsCustom(kind schema.GroupKind) bool {
+	return !scheme.Scheme.IsGroupRegistered(kind.Group) && kind.Group != CRD.Group && kind.Group != APIService.Group
+}

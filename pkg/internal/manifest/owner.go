@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	// KeepAnnotation stops kz from ever deleting an object, whatever its value.
-	KeepAnnotation = "kubectl-kz/keep"
 	// StoreLabel marks the objects in which kz keeps its own records. Its value says what they hold.
 	StoreLabel = "kubectl-kz/store"
 

@@ -81,15 +81,14 @@ func (p *Planner) judgeAnswer(plan *Plan, said answer) {
 
 func (p *Planner) judgeReplacement(plan *Plan, entry *changeset.Entry) {
 	cause := strings.Join(entry.Immutable, ", ") + " cannot be changed in place"
-	_, keep := entry.Live.GetAnnotations()[manifest.KeepAnnotation]
+	keep := manifest.KeepMark(entry.Live)
 	switch loss := changeset.DataLoss(entry.Live); {
 	case loss != "" && (!p.Options.Replace || !p.Options.AllowDataLoss):
 		plan.refuse(entry, cause+", and deleting the object destroys "+loss,
 			"undo the change, or make it anew with --replace --allow-data-loss")
 	case !p.Options.Replace:
 		plan.refuse(entry, cause, "undo the change, or delete the object and make it anew with --replace")
-	case keep:
-		plan.refuse(entry, cause+", and the object has the annotation "+manifest.KeepAnnotation,
-			"undo the change, or remove the annotation")
+	case keep != "":
+		plan.refuse(entry, cause+", and the object has "+keep, "undo the change, or remove that mark")
 	}
 }

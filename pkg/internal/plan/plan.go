@@ -49,6 +49,8 @@ type Planner struct {
 	Catalog *kube.Catalog
 	Release string
 	Options Options
+	// Spare, if set, gives a reason not to prune an object. The object stays in the cluster and in the inventory.
+	Spare func(*changeset.Entry) string
 	// Secrets learns the values of each Secret that is read.
 	Secrets *redact.Redactor
 	// Claimant says which other release needs an object, where its managed fields cannot tell. It returns "" if none does.

@@ -50,6 +50,13 @@ func (p *Planner) planRemovals(ctx context.Context, plan *Plan, owned []manifest
 	if err != nil || len(candidates) == 0 {
 		return err
 	}
+	candidates = slices.DeleteFunc(candidates, func(entry *changeset.Entry) bool {
+		if p.Spare == nil || p.Spare(entry) == "" {
+			return false
+		}
+		plan.warnf("%s stays: %s", entry.Ref, p.Spare(entry))
+		return true
+	})
 	ofRendered, ofSpared := dependantsOf(plan.Entries), dependantsOf(plan.Spared)
 	for _, entry := range candidates {
 		rendered, neededByRendered := ofRendered.of(entry)

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
 )
 
@@ -76,16 +77,7 @@ func safeCause(err error) string {
 	for _, r := range rewordings {
 		cause = regexp.MustCompile(r.pattern).ReplaceAllString(cause, r.replacement)
 	}
-	return withoutCredentials(strings.TrimRight(cause, " :.`"))
-}
-
-// withoutCredentials takes users, passwords and queries out of the URLs in a text.
-func withoutCredentials(text string) string {
-	if !strings.Contains(text, "://") {
-		return text
-	}
-	text = regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(text, "://")
-	return regexp.MustCompile(`(://[^?\s]*)\?[^\s"']*`).ReplaceAllString(text, "$1")
+	return redact.WithoutCredentials(strings.TrimRight(cause, " :.`"))
 }
 
 func (o *object) unprintable() error { return yamldoc.Unprintable(&o.res.RNode, o.facts.Root) }
@@ -107,4 +99,4 @@ func describeAll(objects []*object) string {
 }
 
 // DisplayName returns a directory or a URL as it may be shown.
-func DisplayName(dir string) string { return withoutCredentials(dir) }
+func DisplayName(dir string) string { return redact.WithoutCredentials(dir) }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
 
@@ -28,7 +29,7 @@ type loader struct {
 }
 
 func (b *build) openRoot(dir string) (*loader, error) {
-	at := place(withoutCredentials(dir))
+	at := place(redact.WithoutCredentials(dir))
 	const fix = "name a directory that holds a kustomization.yaml"
 	info, statErr := os.Stat(dir)
 	if statErr == nil && !info.IsDir() {
@@ -76,7 +77,7 @@ func (l *loader) open(path string, at manifest.Position) (*loader, error) {
 	child.Loader, child.depth = inner, l.depth+1
 	if clone, ok := inner.(interface{ Repo() string }); ok && clone.Repo() != "" {
 		address, _, _ := strings.Cut(path, "?")
-		child.url, child.urlRoot = strings.TrimSuffix(withoutCredentials(address), "/"), inner.Root()
+		child.url, child.urlRoot = strings.TrimSuffix(redact.WithoutCredentials(address), "/"), inner.Root()
 	}
 	return &child, nil
 }
@@ -117,7 +118,7 @@ func (l *loader) absolute(path string) string {
 func (l *loader) name(path string) string {
 	switch {
 	case isURL(path):
-		return withoutCredentials(path)
+		return redact.WithoutCredentials(path)
 	case l.url != "":
 		return l.url + "/" + filepath.ToSlash(relative(l.urlRoot, l.absolute(path)))
 	}
@@ -140,7 +141,7 @@ func loadError(err error, path string, at manifest.Position) error {
 	if mayBeRemote(path) {
 		path, _, _ = strings.Cut(path, "?")
 	}
-	if path = withoutCredentials(path); strings.ContainsAny(path, "\n={\"") || strings.Contains(path, ": ") {
+	if path = redact.WithoutCredentials(path); strings.ContainsAny(path, "\n={\"") || strings.Contains(path, ": ") {
 		return failure(at, "check the path, which starts at the kustomization's directory", "what this entry names cannot be read")
 	}
 	switch message := err.Error(); {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resmap"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/fieldspecs"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/mergeschema"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/parallel"
@@ -43,7 +44,7 @@ func Build(dir string, opts Options) (*Result, error) {
 	}
 	if err != nil {
 		result.objects, result.Trace.Output = nil, nil
-		return result, explain(err, place(withoutCredentials(dir)), "", "")
+		return result, explain(err, place(redact.WithoutCredentials(dir)), "", "")
 	}
 	return result, nil
 }

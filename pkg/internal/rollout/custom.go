@@ -10,8 +10,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
@@ -22,10 +20,6 @@ const (
 	// An older write has had that time already, even if the clocks differ a little.
 	recently = 10 * time.Second
 )
-
-func isCustom(kind schema.GroupKind) bool {
-	return kind != manifest.CRD && !scheme.Scheme.IsGroupRegistered(kind.Group)
-}
 
 // condition is read loosely, since custom resources keep to no one schema.
 type condition struct {

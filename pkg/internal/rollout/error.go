@@ -122,7 +122,7 @@ func podRef(pod *corev1.Pod) manifest.Ref {
 
 func kubectl(verb string, ref manifest.Ref) string {
 	kind := strings.ToLower(ref.Kind)
-	if isCustom(ref.GroupKind()) {
+	if manifest.IsCustom(ref.GroupKind()) {
 		kind += "." + ref.Group
 	}
 	command := "kubectl " + verb + " " + kind + "/" + ref.Name

@@ -83,7 +83,7 @@ func judgeOf(object *unstructured.Unstructured) func(*view) verdict {
 			return typed(judgeLoadBalancer)
 		}
 	}
-	if isCustom(kind) {
+	if manifest.IsCustom(kind) || kind == manifest.APIService {
 		return judgeCustom
 	}
 	return nil

@@ -30,7 +30,7 @@ func newRelease(targets []Target) *release {
 	for _, target := range targets {
 		ref := target.ref()
 		r.objects[ref] = target.Object
-		if kind := ref.GroupKind(); isCustom(kind) || kind == manifest.RoleBinding || kind == manifest.ClusterRoleBinding {
+		if kind := ref.GroupKind(); manifest.IsCustom(kind) || kind == manifest.RoleBinding || kind == manifest.ClusterRoleBinding {
 			r.operators++
 		}
 		if isBackend(ref.GroupKind()) {
@@ -42,7 +42,7 @@ func newRelease(targets []Target) *release {
 }
 
 func isBackend(kind schema.GroupKind) bool {
-	return kind == manifest.StatefulSet || kind == manifest.Job || isCustom(kind)
+	return kind == manifest.StatefulSet || kind == manifest.Job || manifest.IsCustom(kind)
 }
 
 func (r *release) hasBackendBesides(ref manifest.Ref) bool {
@@ -55,7 +55,7 @@ func (r *release) requests() map[string]bool {
 	words := map[string]bool{}
 	for ref, object := range r.objects {
 		switch {
-		case isCustom(ref.GroupKind()):
+		case manifest.IsCustom(ref.GroupKind()):
 			words[ref.Name] = true
 			collectStrings(object.Object["spec"], words)
 		case ref.Kind == "Ingress":

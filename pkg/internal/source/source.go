@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -29,7 +30,7 @@ type Checkout struct {
 func Describe(ctx context.Context, dir string, own ...string) Checkout {
 	absolute, err := resolve(dir)
 	if err != nil {
-		address := withoutCredentials(dir) // A remote target, or a mistake that the render will report.
+		address := redact.WithoutCredentials(dir) // A remote target, or a mistake that the render will report.
 		return Checkout{Source: record.Source{Path: address}, Release: nameOfRemote(address)}
 	}
 	top, inside := repositoryOf(absolute)
@@ -44,7 +45,7 @@ func Describe(ctx context.Context, dir string, own ...string) Checkout {
 	)
 	asking.Go(func() { commit, _ = git(ctx, top, nil, "rev-parse", "--verify", "--quiet", "HEAD") })
 	asking.Go(func() { status, statusErr = git(ctx, top, nil, statusArgs(top, own)...) })
-	remote := withoutCredentials(remoteOf(ctx, top))
+	remote := redact.WithoutCredentials(remoteOf(ctx, top))
 	asking.Wait()
 	return Checkout{
 		Source:  record.Source{Commit: commit, Dirty: status != "", Path: inside, Remote: remote},
@@ -102,14 +103,6 @@ func remoteOf(ctx context.Context, top string) string {
 		return string(match[1])
 	}
 	return ""
-}
-
-var credentials = regexp.MustCompile(`^([a-zA-Z+:]+://)?[^/]*@`)
-
-// withoutCredentials drops a URL's user and password, and its query, which can hold a token.
-func withoutCredentials(url string) string {
-	url, _, _ = strings.Cut(url, "?")
-	return credentials.ReplaceAllString(url, "$1")
 }
 
 func git(ctx context.Context, dir string, env []string, args ...string) (string, error) {

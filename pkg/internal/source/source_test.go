@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 )
 
 func TestEveryCloneAgreesOnTheName(t *testing.T) {
@@ -14,7 +16,7 @@ func TestEveryCloneAgreesOnTheName(t *testing.T) {
 		"https://bot:token@git.example.invalid/team/Shop.git", "git@git.example.invalid:team/shop.git", "git@git.example.invalid:shop",
 		"ssh://git@git.example.invalid:22/team/shop/", "/srv/git/shop/.git", "/srv/git/shop/.", `C:\git\shop`,
 	} {
-		if got := nameInRepository("/home/checkout", withoutCredentials(remote), "overlays/prod"); got != "shop-overlays-prod" {
+		if got := nameInRepository("/home/checkout", redact.WithoutCredentials(remote), "overlays/prod"); got != "shop-overlays-prod" {
 			t.Errorf("%s gives %q", remote, got)
 		}
 	}
@@ -31,17 +33,6 @@ func TestOverlaysOfOneRepositoryHaveDifferentNames(t *testing.T) {
 			t.Errorf("%s and %s are both named %s", other, path, name)
 		}
 		paths[name] = path
-	}
-}
-
-func TestWithoutCredentials(t *testing.T) {
-	for _, url := range []string{
-		"https://bot:hush@git.example.invalid/shop", "https://hush@git.example.invalid/shop", "https://bot:p@hush@git.example.invalid/shop",
-		"https://git.example.invalid/shop?token=hush", "git::https://bot:hush@git.example.invalid/shop",
-	} {
-		if got := withoutCredentials(url); strings.Contains(got, "hush") || !strings.HasSuffix(got, "https://git.example.invalid/shop") {
-			t.Errorf("%s gives %s", url, got)
-		}
 	}
 }
 
