@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // The steps of an apply. Each may rely on those before it.
@@ -38,7 +39,7 @@ func removalSteps(entries []*changeset.Entry) [][]*changeset.Entry {
 }
 
 func stepOf(entry *changeset.Entry) int {
-	_, hasPods := manifest.TemplatePath(entry.Ref.GroupKind())
+	_, hasPods := workload.TemplatePath(entry.Ref.GroupKind())
 	switch group := entry.Ref.Group; {
 	case entry.Is(manifest.Namespace, manifest.CRD):
 		return homes

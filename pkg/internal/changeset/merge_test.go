@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // deployment draws a manifest with keyed lists, atomic lists, and granular and atomic maps.
@@ -84,7 +85,7 @@ func applied(t *rapid.T, manager *managedfields.FieldManager, live, config *unst
 
 // essentials keeps the order of our containers. Where the other manager's one lands among them is not promised.
 func essentials(object *unstructured.Unstructured) []string {
-	spec := manifest.MapAt(manifest.RawTemplate(object), "spec")
+	spec := manifest.MapAt(workload.RawTemplate(object), "spec")
 	facts := []string{"no sidecar", fmt.Sprint(object.GetLabels(), spec["nodeSelector"])}
 	for _, container := range manifest.MapsAt(spec, "containers") {
 		if container["name"] == "sidecar" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // role is how much a referrer needs what it names, the most telling first.
@@ -88,7 +89,7 @@ func roles(object *unstructured.Unstructured) func(manifest.Ref) role {
 	case manifest.ConfigMap, manifest.Secret, manifest.Role, manifest.PodTemplate, controllerRevision:
 		using = bystander
 	}
-	template := manifest.Template(object)
+	template := workload.Template(object)
 	return func(to manifest.Ref) role {
 		if template == nil || slices.ContainsFunc(configref.InPod(&template.Spec), func(ref configref.Reference) bool {
 			return ref.Source(object.GetNamespace()) == to

@@ -8,16 +8,14 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 var (
 	ingress = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
 
 	// Unless all of these can be listed, clean-up fails.
-	workloadKinds = []schema.GroupKind{
-		manifest.Pod, manifest.Deployment, manifest.ReplicaSet, manifest.StatefulSet, manifest.DaemonSet,
-		controllerRevision, manifest.Job, manifest.CronJob, manifest.ReplicationController,
-	}
+	workloadKinds = append(workload.Kinds(), controllerRevision)
 	// These built-in kinds can name a ConfigMap or a Secret, in a field or an annotation.
 	otherKinds = []schema.GroupKind{
 		manifest.ServiceAccount, manifest.Service, manifest.PodTemplate, manifest.Role, ingress,

@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -28,14 +29,14 @@ type namespaceDemand struct {
 func Measure(entries []*changeset.Entry) Demand {
 	demand := Demand{}
 	for _, entry := range entries {
-		if entry.Action != record.Unchanged && (podCount(entry.Live) > 0 || podCount(entry.Result) > 0 || entry.Is(manifest.Claim)) {
+		if entry.Action != record.Unchanged && (workload.PodCount(entry.Live) > 0 || workload.PodCount(entry.Result) > 0 || entry.Is(manifest.Claim)) {
 			demand[entry.Ref.Namespace] = &namespaceDemand{before: corev1.ResourceList{}, after: corev1.ResourceList{}, surge: corev1.ResourceList{}}
 		}
 	}
 	for _, entry := range entries {
 		if total := demand[entry.Ref.Namespace]; total != nil {
-			addNeeds(total.before, entry.Live, podCount(entry.Live))
-			addNeeds(total.after, entry.Result, podCount(entry.Result))
+			addNeeds(total.before, entry.Live, workload.PodCount(entry.Live))
+			addNeeds(total.after, entry.Result, workload.PodCount(entry.Result))
 			if extra := surge(entry); extra > 0 {
 				addNeeds(total.surge, entry.Result, extra)
 			}
@@ -103,7 +104,7 @@ func addNeeds(total corev1.ResourceList, object *unstructured.Unstructured, pods
 	if pods == 0 {
 		return
 	}
-	template := manifest.Template(object)
+	template := workload.Template(object)
 	if template == nil {
 		return
 	}
@@ -136,46 +137,16 @@ func storage(claim map[string]any) resource.Quantity {
 	return amount
 }
 
-// podCount returns how many Pods a workload runs at a time. A DaemonSet that has yet to be scheduled counts as one.
-func podCount(object *unstructured.Unstructured) int64 {
-	if object == nil {
-		return 0
-	}
-	var path []string
-	switch manifest.RefOf(object).GroupKind() {
-	case manifest.Deployment, manifest.StatefulSet, manifest.ReplicaSet, manifest.ReplicationController:
-		path = []string{"spec", "replicas"}
-	case manifest.DaemonSet:
-		path = []string{"status", "desiredNumberScheduled"}
-	case manifest.Job:
-		if manifest.StringAt(object.Object, "status", "completionTime") != "" {
-			return 0
-		}
-		path = []string{"spec", "parallelism"}
-	case manifest.Pod:
-		return 1
-	default:
-		return 0
-	}
-	if count, found, _ := unstructured.NestedInt64(object.Object, path...); found {
-		return count
-	}
-	return 1
-}
-
 // surge returns how many extra Pods a Deployment's rolling update may start.
 func surge(entry *changeset.Entry) int64 {
-	if !entry.Is(manifest.Deployment) || entry.Action != record.Update || !restartsPods(entry) {
-		return 0
-	}
-	strategy := manifest.MapAt(entry.Result.Object, "spec", "strategy")
-	if manifest.StringAt(strategy, "type") == "Recreate" || podCount(entry.Result) == 0 {
+	if !entry.Is(manifest.Deployment) || entry.Action != record.Update || !workload.ReplacesPods(entry.Live, entry.Result) ||
+		workload.StrategyOf(entry.Result) == workload.Recreate || workload.PodCount(entry.Result) == 0 {
 		return 0
 	}
 	limit := intstr.FromString("25%")
-	if declared := manifest.MapAt(strategy, "rollingUpdate")["maxSurge"]; declared != nil {
+	if declared := manifest.MapAt(entry.Result.Object, "spec", "strategy", "rollingUpdate")["maxSurge"]; declared != nil {
 		limit = intstr.Parse(fmt.Sprint(declared))
 	}
-	extra, _ := intstr.GetScaledValueFromIntOrPercent(&limit, int(podCount(entry.Result)), true)
+	extra, _ := intstr.GetScaledValueFromIntOrPercent(&limit, int(workload.PodCount(entry.Result)), true)
 	return int64(extra)
 }

@@ -24,7 +24,7 @@ func between(t *testing.T, before, after string) []*changeset.Entry {
 	return Between(render(before), render(after))
 }
 
-func workload(kind, spec, container string) string {
+func newWorkload(kind, spec, container string) string {
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: web, namespace: shop},
 		spec: {%s, template: {spec: {containers: [{%s}]}}}}`, kind, spec, container)
 }
@@ -34,17 +34,17 @@ func TestRisks(t *testing.T) {
 		role  = `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, rules: [{verbs: [%q]}]}`
 		claim = `{apiVersion: v1, kind: PersistentVolumeClaim, spec: {resources: {requests: {storage: %s}}}}`
 	)
-	two := workload("Deployment", "replicas: 2", "image: a")
+	two := newWorkload("Deployment", "replicas: 2", "image: a")
 	for name, test := range map[string]struct {
 		before, after string
 		want          []string
 	}{
-		"a new image":          {two, workload("Deployment", "replicas: 2", "image: b"), []string{"restart: replaces its 2 Pods"}},
-		"under Recreate":       {two, workload("Deployment", "replicas: 2, strategy: {type: Recreate}", "image: b"), []string{"restart: stops"}},
-		"more replicas":        {two, workload("Deployment", "replicas: 3", "image: a"), nil},
-		"fewer replicas":       {two, workload("Deployment", "replicas: 0", "image: a"), []string{"scale: goes down from 2 to 0 Pods"}},
+		"a new image":          {two, newWorkload("Deployment", "replicas: 2", "image: b"), []string{"restart: replaces its 2 Pods"}},
+		"under Recreate":       {two, newWorkload("Deployment", "replicas: 2, strategy: {type: Recreate}", "image: b"), []string{"restart: stops"}},
+		"more replicas":        {two, newWorkload("Deployment", "replicas: 3", "image: a"), nil},
+		"fewer replicas":       {two, newWorkload("Deployment", "replicas: 0", "image: a"), []string{"scale: goes down from 2 to 0 Pods"}},
 		"a new workload":       {"", two, nil},
-		"a new selector":       {two, workload("Deployment", "replicas: 2, selector: {matchLabels: {a: b}}", "image: a"), []string{"selector", "immutable"}},
+		"a new selector":       {two, newWorkload("Deployment", "replicas: 2, selector: {matchLabels: {a: b}}", "image: a"), []string{"selector", "immutable"}},
 		"a wildcard":           {fmt.Sprintf(role, "get"), fmt.Sprintf(role, "*"), []string{"RBAC: allows every verb"}},
 		"a role that is gone":  {fmt.Sprintf(role, "get"), "", []string{"RBAC: takes access away"}},
 		"a claim that grows":   {fmt.Sprintf(claim, "1Gi"), fmt.Sprintf(claim, "2Gi"), []string{"claim"}},
@@ -69,19 +69,19 @@ func TestCapacity(t *testing.T) {
 		want          []string
 	}{
 		"a quarter of four surges": {
-			workload("Deployment", "replicas: 4", "resources: {requests: {cpu: 100m}}"),
-			workload("Deployment", "replicas: 4", "resources: {requests: {cpu: 200m}}"),
+			newWorkload("Deployment", "replicas: 4", "resources: {requests: {cpu: 100m}}"),
+			newWorkload("Deployment", "replicas: 4", "resources: {requests: {cpu: 200m}}"),
 			[]string{"pods 4 4 5  false", "requests.cpu 400m 800m 1 900m true"},
 		},
 		"a limit is a request too, and claims count": {
-			"", workload("StatefulSet", "replicas: 2, volumeClaimTemplates: [{spec: {resources: {requests: {storage: 1Gi}}}}]", "resources: {limits: {cpu: 100m}}"),
+			"", newWorkload("StatefulSet", "replicas: 2, volumeClaimTemplates: [{spec: {resources: {requests: {storage: 1Gi}}}}]", "resources: {limits: {cpu: 100m}}"),
 			[]string{"limits.cpu 0 200m 200m  false", "pods 0 2 2  false", "requests.cpu 0 200m 200m 500m false", "requests.storage 0 2Gi 2Gi  false"},
 		},
 		"a claim counts once": {
 			"", `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a, namespace: shop}, spec: {resources: {requests: {storage: 1Gi}}}}`,
 			[]string{"requests.storage 0 1Gi 1Gi  false"},
 		},
-		"no change": {workload("Deployment", "replicas: 4", ""), workload("Deployment", "replicas: 4", ""), nil},
+		"no change": {newWorkload("Deployment", "replicas: 4", ""), newWorkload("Deployment", "replicas: 4", ""), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string

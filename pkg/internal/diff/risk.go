@@ -3,7 +3,6 @@ package diff
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -118,32 +118,31 @@ func immutableRisk(c change) string {
 	if len(fields) == 0 {
 		return ""
 	}
-	return "immutable: " + strings.Join(fields, ", ") + " cannot change in place, so the object must be deleted and made anew"
+	return "immutable: " + strings.Join(fields, ", ") + " cannot change in place, so the object must be deleted and recreated"
 }
 
 func restartRisk(c change) string {
-	if !c.Is(manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet) || c.Live == nil || c.Result == nil || podCount(c.Live) == 0 {
+	strategy := workload.StrategyOf(c.Result)
+	if strategy == workload.Never || workload.PodCount(c.Live) == 0 {
 		return ""
 	}
-	pods := manifest.Count(int(podCount(c.Live)), "Pod")
+	pods := manifest.Count(int(workload.PodCount(c.Live)), "Pod")
 	switch {
-	case c.Action != record.Replace && !restartsPods(c.Entry):
+	case c.Action != record.Replace && !workload.TemplateChanged(c.Live, c.Result):
 		return ""
-	case c.Action == record.Replace, manifest.StringAt(c.Result.Object, "spec", "strategy", "type") == "Recreate":
+	case c.Action == record.Replace, strategy == workload.Recreate:
 		return "restart: stops its " + pods + " before new ones run, which is an outage"
-	case manifest.StringAt(c.Result.Object, "spec", "updateStrategy", "type") == "OnDelete":
+	case strategy == workload.OnDelete:
 		return "restart: none, so its " + pods + " will keep the old template until deleted"
+	case strategy == workload.Paused:
+		return "restart: none, so its " + pods + " will keep the old template until it is resumed"
 	}
 	return "restart: replaces its " + pods
 }
 
-func restartsPods(entry *changeset.Entry) bool {
-	return entry.Live != nil && !reflect.DeepEqual(manifest.RawTemplate(entry.Live), manifest.RawTemplate(entry.Result))
-}
-
 func scaleRisk(c change) string {
-	if !c.touches("spec.replicas") || podCount(c.Result) >= podCount(c.Live) {
+	if !c.touches("spec.replicas") || workload.PodCount(c.Result) >= workload.PodCount(c.Live) {
 		return ""
 	}
-	return fmt.Sprintf("scale: goes down from %d to %s", podCount(c.Live), manifest.Count(int(podCount(c.Result)), "Pod"))
+	return fmt.Sprintf("scale: goes down from %d to %s", workload.PodCount(c.Live), manifest.Count(int(workload.PodCount(c.Result)), "Pod"))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -26,7 +27,7 @@ const (
 
 // Input is what to check.
 type Input struct {
-	Pods []manifest.WorkloadPod
+	Pods []workload.OwnedPod
 	// Live holds all of the release's objects as they are on the server now, with their managedFields.
 	Live []*unstructured.Unstructured
 	// Previous holds the live objects as they were just before this run wrote or pruned them, with their
@@ -86,7 +87,7 @@ func Check(ctx context.Context, cluster *kube.Cluster, in Input) (Result, error)
 	var pods []*podCheck
 	for _, pod := range in.Pods {
 		if pod.DeletionTimestamp == nil {
-			pods = append(pods, &podCheck{WorkloadPod: pod})
+			pods = append(pods, &podCheck{OwnedPod: pod})
 		}
 	}
 	slices.SortFunc(pods, func(a, b *podCheck) int {
@@ -113,7 +114,7 @@ func (c *checker) readSources(ctx context.Context, pods []*podCheck) {
 	var refs []manifest.Ref
 	for _, pod := range pods {
 		refs = append(refs, sourcesOf(pod.Namespace, &pod.Spec)...)
-		for _, endpoint := range c.endpointsOf(pod.WorkloadPod) {
+		for _, endpoint := range c.endpointsOf(pod.OwnedPod) {
 			for _, field := range endpoint.Expect {
 				refs = append(refs, c.fieldSource(pod.Pod, field))
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -25,7 +26,7 @@ const (
 	kubeletSync = 90 * time.Second
 )
 
-func (c *checker) endpointsOf(pod manifest.WorkloadPod) []settings.Endpoint {
+func (c *checker) endpointsOf(pod workload.OwnedPod) []settings.Endpoint {
 	if pod.Status.Phase != corev1.PodRunning {
 		return nil
 	}
@@ -50,7 +51,7 @@ func withHash(name manifest.Ref, lists ...[]manifest.Ref) manifest.Ref {
 
 // askEndpoints adds what the app itself says. last is the Pod's previous round, if it had one.
 func (c *checker) askEndpoints(ctx context.Context, pod *podCheck, last []containerCheck) {
-	for _, endpoint := range c.endpointsOf(pod.WorkloadPod) {
+	for _, endpoint := range c.endpointsOf(pod.OwnedPod) {
 		port, owner, _ := podio.FindPort(&pod.Spec, endpoint.Port)
 		reply, err := c.fetchReply(ctx, pod.Pod, endpoint, port)
 		waited := time.Duration(0)

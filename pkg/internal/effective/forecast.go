@@ -2,7 +2,6 @@ package effective
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -54,7 +54,7 @@ func Forecast(objects []Versions) []Warning {
 
 // keepsItsPods reports whether an object has running Pods that the change will not replace.
 func keepsItsPods(object Versions) bool {
-	if manifest.RawTemplate(object.Before) == nil || manifest.RawTemplate(object.After) == nil {
+	if workload.RawTemplate(object.Before) == nil || workload.RawTemplate(object.After) == nil {
 		return false
 	}
 	switch manifest.RefOf(object.After).GroupKind() {
@@ -71,17 +71,17 @@ func keepsItsPods(object Versions) bool {
 			return false
 		}
 	}
-	return reflect.DeepEqual(manifest.RawTemplate(object.Before), manifest.RawTemplate(object.After))
+	return !workload.ReplacesPods(object.Before, object.After)
 }
 
 // stuckKeys names the changed keys that a workload's Pods take only when they start, by source.
-func stuckKeys(workload *unstructured.Unstructured, before, after sources) map[manifest.Ref][]string {
-	template := manifest.Template(workload)
+func stuckKeys(object *unstructured.Unstructured, before, after sources) map[manifest.Ref][]string {
+	template := workload.Template(object)
 	if template == nil {
 		return nil
 	}
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Namespace = workload.GetNamespace()
+	pod.Namespace = object.GetNamespace()
 	sidecars := slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool {
 		return c.RestartPolicy == nil || *c.RestartPolicy != corev1.ContainerRestartPolicyAlways
 	})
@@ -102,7 +102,7 @@ func stuckKeys(workload *unstructured.Unstructured, before, after sources) map[m
 	return keys
 }
 
-func newWarning(workload *unstructured.Unstructured, keys map[manifest.Ref][]string) Warning {
+func newWarning(object *unstructured.Unstructured, keys map[manifest.Ref][]string) Warning {
 	var changes []string
 	for ref, names := range keys {
 		slices.Sort(names)
@@ -110,9 +110,9 @@ func newWarning(workload *unstructured.Unstructured, keys map[manifest.Ref][]str
 	}
 	slices.Sort(changes)
 	next := "ship with --restart-stale to roll them"
-	if obstacle := whyNotRolled(workload); obstacle != "" {
+	if obstacle := whyNotRolled(object); obstacle != "" {
 		next = "--restart-stale cannot help, as " + obstacle
 	}
-	ref := manifest.RefOf(workload)
+	ref := manifest.RefOf(object)
 	return Warning{ref, fmt.Sprintf("the change to %s will not reach the running Pods of %s; %s", strings.Join(changes, " and "), ref, next)}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -50,7 +51,7 @@ func (s *story) ship(seen sight, objects ...*unstructured.Unstructured) string {
 	}
 	c.use(sourcesAmong(s.live))
 	subject := c.newSubject(s.pod, &s.pod.Spec.Containers[0])
-	check := podCheck{WorkloadPod: manifest.WorkloadPod{Pod: s.pod}}
+	check := podCheck{OwnedPod: workload.OwnedPod{Pod: s.pod}}
 	check.containers = []containerCheck{{status: subject.status, held: subject.judgeAll(seen)}}
 	s.earlier = []record.Pod{check.record()}
 	var verdicts []string

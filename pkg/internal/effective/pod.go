@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -23,7 +23,7 @@ const (
 
 // podCheck is the latest that is known of one Pod.
 type podCheck struct {
-	manifest.WorkloadPod
+	workload.OwnedPod
 	containers []containerCheck
 	// filesSettled is when the Pod was first seen with no file behind. From then on the app can reload.
 	filesSettled time.Time

@@ -13,10 +13,11 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-func workload(t *testing.T, kind, spec, container string) *unstructured.Unstructured {
+func newWorkload(t *testing.T, kind, spec, container string) *unstructured.Unstructured {
 	t.Helper()
 	return decode[unstructured.Unstructured](t, fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: web}, spec: {%s
 		template: {spec: {containers: [{name: main, %s}], volumes: [{name: v, configMap: {name: c}}]}}}}`, kind, spec, container))
@@ -28,10 +29,10 @@ func TestAlikePodsAreOneEntryAndOnlyWhatARestartMendsIsListed(t *testing.T) {
 		Expected: "2", Found: "1", Reason: "env is fixed",
 	}}
 	conclude := func(spec string, f finding) (Result, error) {
-		web := workload(t, "StatefulSet", spec, "")
+		web := newWorkload(t, "StatefulSet", spec, "")
 		var pods []*podCheck
 		for _, name := range []string{"web-0", "web-1"} {
-			pod := &podCheck{WorkloadPod: manifest.WorkloadPod{Pod: &corev1.Pod{}, Workload: manifest.RefOf(web)}}
+			pod := &podCheck{OwnedPod: workload.OwnedPod{Pod: &corev1.Pod{}, Workload: manifest.RefOf(web)}}
 			pod.Name, pod.containers = name, []containerCheck{{status: corev1.ContainerStatus{Name: "main"}, held: []finding{f}}}
 			pods = append(pods, pod)
 		}
@@ -138,7 +139,7 @@ func TestForecast(t *testing.T) {
 	const keyB = "env: [{name: B, valueFrom: {configMapKeyRef: {name: c, key: B}}}]"
 	changed := Versions{cm(0, "A=1", "B=1", "C=1"), cm(1, "A=2", "B=1")}
 	same := func(kind, spec, container string) Versions {
-		return Versions{workload(t, kind, spec, container), workload(t, kind, spec, container)}
+		return Versions{newWorkload(t, kind, spec, container), newWorkload(t, kind, spec, container)}
 	}
 	for _, test := range []struct {
 		workload Versions
@@ -151,8 +152,8 @@ func TestForecast(t *testing.T) {
 		{same("Deployment", "", keyB), ""},
 		{same("Deployment", "", fromConfigMap+", env: [{name: A}, {name: C}]"), ""},
 		{same("Deployment", "replicas: 0,", fromConfigMap), ""},
-		{Versions{workload(t, "Deployment", "", keyB), workload(t, "Deployment", "", fromConfigMap)}, ""},
-		{Versions{nil, workload(t, "Deployment", "", fromConfigMap)}, ""},
+		{Versions{newWorkload(t, "Deployment", "", keyB), newWorkload(t, "Deployment", "", fromConfigMap)}, ""},
+		{Versions{nil, newWorkload(t, "Deployment", "", fromConfigMap)}, ""},
 	} {
 		got := Forecast([]Versions{changed, test.workload})
 		if (len(got) == 0) != (test.want == "") || !strings.Contains(fmt.Sprint(got), test.want) {
@@ -162,7 +163,7 @@ func TestForecast(t *testing.T) {
 }
 
 func TestTheDigestHidesValuesAndAlwaysRolls(t *testing.T) {
-	web := workload(t, "Deployment", "", fromSecret)
+	web := newWorkload(t, "Deployment", "", fromSecret)
 	digestWith := func(written int, pair string) string {
 		return configDigest(web, sourcesAmong([]*unstructured.Unstructured{config("Secret/c", written, pair)}))
 	}
@@ -180,7 +181,7 @@ func TestTheDigestHidesValuesAndAlwaysRolls(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	rendered := []manifest.Object{
-		{Unstructured: workload(t, "Deployment", "", "ports: [{name: admin, containerPort: 9}]")},
+		{Unstructured: newWorkload(t, "Deployment", "", "ports: [{name: admin, containerPort: 9}]")},
 		{Unstructured: config("ConfigMap/flags-g7t2k9b4mf", 0, "COLOUR=red")},
 	}
 	for test, want := range map[[3]string]string{

@@ -5,15 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 const (
@@ -52,54 +50,48 @@ func Restart(
 	return slices.DeleteFunc(patched, func(object *unstructured.Unstructured) bool { return object == nil }), errors.Join(errs...)
 }
 
-func templateSources(workload *unstructured.Unstructured) []manifest.Ref {
-	if template := manifest.Template(workload); template != nil {
-		return sourcesOf(workload.GetNamespace(), &template.Spec)
+func templateSources(object *unstructured.Unstructured) []manifest.Ref {
+	if template := workload.Template(object); template != nil {
+		return sourcesOf(object.GetNamespace(), &template.Spec)
 	}
 	return nil
 }
 
 // configDigest covers the versions of a workload's sources, and no value. It also covers the digest that is there
 // already, so that the template changes even where the sources have not.
-func configDigest(workload *unstructured.Unstructured, config sources) string {
-	parts := []string{manifest.StringAt(manifest.RawTemplate(workload), "metadata", "annotations", digestAnnotation)}
-	for _, ref := range templateSources(workload) {
+func configDigest(object *unstructured.Unstructured, config sources) string {
+	parts := []string{manifest.StringAt(workload.RawTemplate(object), "metadata", "annotations", digestAnnotation)}
+	for _, ref := range templateSources(object) {
 		parts = append(parts, config.get(ref).version())
 	}
 	return digest(parts...)
 }
 
 // whyNotRolled says why a new template would not replace a workload's Pods, and what to do instead, or returns "".
-func whyNotRolled(workload *unstructured.Unstructured) string {
-	if workload == nil {
+func whyNotRolled(object *unstructured.Unstructured) string {
+	if object == nil {
 		return "it is not part of the release"
 	}
-	switch kind := manifest.RefOf(workload).GroupKind(); kind {
-	case manifest.Deployment:
-		if paused, _, _ := unstructured.NestedBool(workload.Object, "spec", "paused"); paused {
-			return "it is paused: resume it first"
-		}
-	case manifest.StatefulSet, manifest.DaemonSet:
-		if manifest.StringAt(workload.Object, "spec", "updateStrategy", "type") == string(appsv1.OnDeleteStatefulSetStrategyType) {
-			return "its update strategy is OnDelete: delete the Pods"
-		}
-	case manifest.Pod, manifest.Job:
+	switch kind, strategy := manifest.RefOf(object).GroupKind(), workload.StrategyOf(object); {
+	case strategy.Replaces():
+		return ""
+	case strategy == workload.Paused:
+		return "it is paused: resume it first"
+	case strategy == workload.OnDelete:
+		return "its update strategy is OnDelete: delete the Pods"
+	case kind == manifest.Pod || kind == manifest.Job:
 		return "a " + kind.Kind + " cannot be rolled: delete it and ship again"
 	default:
 		return "a " + kind.Kind + " cannot be rolled: delete its Pods"
 	}
-	return ""
 }
 
 // whyNotReplaced is [whyNotRolled] for one Pod, which a partition may hold back.
-func whyNotReplaced(pod string, workload *unstructured.Unstructured) string {
-	if obstacle := whyNotRolled(workload); obstacle != "" {
+func whyNotReplaced(pod string, object *unstructured.Unstructured) string {
+	if obstacle := whyNotRolled(object); obstacle != "" {
 		return obstacle
 	}
-	partition, _, _ := unstructured.NestedInt64(workload.Object, "spec", "updateStrategy", "rollingUpdate", "partition")
-	first, _, _ := unstructured.NestedInt64(workload.Object, "spec", "ordinals", "start")
-	ordinal, _ := strconv.ParseInt(strings.TrimPrefix(pod, workload.GetName()+"-"), 10, 64)
-	if partition > 0 && ordinal-first < partition {
+	if workload.BelowPartition(object, pod) {
 		return "its partition holds these Pods back: delete them"
 	}
 	return ""

@@ -8,6 +8,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // Validate finds the endpoints that cannot work with the rendered objects. Its error is a [settings.Error].
@@ -18,11 +19,11 @@ func Validate(endpoints []settings.Endpoint, rendered []manifest.Object) error {
 		matched := false
 		for _, object := range rendered {
 			switch {
-			case manifest.RawTemplate(object.Unstructured) == nil:
+			case workload.RawTemplate(object.Unstructured) == nil:
 			case endpoint.Target.Matches(object.Ref()):
 				matched = true
 				// The dry-run has more to say about a template that is malformed.
-				if template := manifest.Template(object.Unstructured); template != nil {
+				if template := workload.Template(object.Unstructured); template != nil {
 					validateEndpoint(&mistakes, endpoint, object.Ref(), &template.Spec, rendered)
 				}
 			default:

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // containerWithoutImage finds containers that a patch added and nothing gave an image: mostly a name that has changed.
 func containerWithoutImage(c *checker) {
 	for _, object := range c.Output {
-		template, ok := manifest.TemplatePath(object.Root.GVK().GroupKind())
+		template, ok := workload.TemplatePath(object.Root.GVK().GroupKind())
 		if !ok {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // obstructingDefaults returns what the server filled in, and an apply would leave, though the overlay now rules it out.
@@ -38,11 +39,11 @@ func staleRollingUpdate(entry *changeset.Entry) *fieldpath.Set {
 // staleAccountAlias returns both names of the field for a template's ServiceAccount, if the overlay has let go of that
 // account. The server fills each in from the other, so the Pods would go on running under it.
 func staleAccountAlias(entry *changeset.Entry) *fieldpath.Set {
-	live, desired := manifest.MapAt(manifest.RawTemplate(entry.Live), "spec"), manifest.MapAt(manifest.RawTemplate(entry.Desired), "spec")
+	live, desired := manifest.MapAt(workload.RawTemplate(entry.Live), "spec"), manifest.MapAt(workload.RawTemplate(entry.Desired), "spec")
 	if entry.Is(manifest.Pod) || accountOf(live) == "" || accountOf(live) == accountOf(desired) || desired["serviceAccountName"] != nil {
 		return fieldpath.NewSet()
 	}
-	template, _ := manifest.TemplatePath(entry.Ref.GroupKind())
+	template, _ := workload.TemplatePath(entry.Ref.GroupKind())
 	aliases := fieldpath.NewSet()
 	for _, alias := range []string{"serviceAccountName", "serviceAccount"} {
 		var path fieldpath.Path

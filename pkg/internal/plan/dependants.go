@@ -8,6 +8,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // dependants maps objects and kinds to an object that cannot do without them.
@@ -21,7 +22,7 @@ func dependantsOf(staying []*changeset.Entry) dependants {
 	for _, entry := range staying {
 		found.byKind[entry.Ref.GroupKind()] = entry.Ref
 		needs := append(podDependencies(entry), manifest.NewRef(manifest.Namespace, "", entry.Ref.Namespace))
-		if template := manifest.Template(cmp.Or(entry.Desired, entry.Live)); template != nil {
+		if template := workload.Template(cmp.Or(entry.Desired, entry.Live)); template != nil {
 			for _, reference := range configref.InPod(&template.Spec) {
 				if !reference.Optional {
 					needs = append(needs, reference.Source(entry.Ref.Namespace))

@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // Live are resolved objects whose live versions have been read.
@@ -175,7 +176,7 @@ func inUse(entries []*changeset.Entry, owned []manifest.Owned) map[manifest.Ref]
 		return members
 	}
 	for _, entry := range entries {
-		if template := manifest.Template(entry.Live); template != nil {
+		if template := workload.Template(entry.Live); template != nil {
 			for _, reference := range configref.InPod(&template.Spec) {
 				if ref := reference.Source(entry.Ref.Namespace); ref != ref.Family() {
 					members[ref.Family()] = append(members[ref.Family()], ref)

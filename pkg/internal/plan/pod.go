@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -12,16 +11,17 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 const quotaExceeded = "exceeded quota"
 
 // makesNewPods reports whether the write gives a workload a Pod template that the server has not seen a Pod of.
 func makesNewPods(entry *changeset.Entry, result *unstructured.Unstructured) bool {
-	if manifest.RawTemplate(entry.Desired) == nil || entry.Is(manifest.Pod, manifest.PodTemplate) {
+	if workload.RawTemplate(entry.Desired) == nil || entry.Is(manifest.Pod, manifest.PodTemplate) {
 		return false
 	}
-	return entry.Live == nil || !reflect.DeepEqual(manifest.RawTemplate(entry.Live), manifest.RawTemplate(result))
+	return workload.TemplateChanged(entry.Live, result)
 }
 
 // dryRunPod asks whether the workload's Pods will be let in. The server accepts a workload either way.
@@ -37,17 +37,11 @@ func (p *Planner) dryRunPod(ctx context.Context, entry *changeset.Entry) error {
 
 // podOf makes a Pod as the workload's controller would.
 func podOf(entry *changeset.Entry) *corev1.Pod {
-	template := manifest.Template(entry.Desired)
+	template := workload.Template(entry.Desired)
 	if template == nil {
 		return nil
 	}
-	controller := entry.Ref.GroupKind()
-	switch controller {
-	case manifest.Deployment:
-		controller = manifest.ReplicaSet
-	case manifest.CronJob:
-		controller = manifest.Job
-	}
+	controller := workload.PodController(entry.Ref.GroupKind())
 	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
 		GenerateName: entry.Ref.Name + "-", Labels: template.Labels, Annotations: template.Annotations,
 		// Some admission policies refuse a Pod that has no controller.

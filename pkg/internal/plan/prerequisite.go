@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -118,7 +119,7 @@ func boundRole(binding *changeset.Entry) manifest.Ref {
 
 // podDependencies returns the objects that admission looks up for a workload's Pod.
 func podDependencies(entry *changeset.Entry) []manifest.Ref {
-	spec := manifest.MapAt(manifest.RawTemplate(cmp.Or(entry.Desired, entry.Live)), "spec")
+	spec := manifest.MapAt(workload.RawTemplate(cmp.Or(entry.Desired, entry.Live)), "spec")
 	if spec == nil {
 		return nil
 	}

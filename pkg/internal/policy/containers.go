@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 var imageWithDigest = regexp.MustCompile(`@(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$`)
@@ -23,7 +24,7 @@ func (c container) String() string {
 func containers(objects []manifest.Object) []container {
 	var all []container
 	for _, object := range objects {
-		template := manifest.RawTemplate(object.Unstructured)
+		template := workload.RawTemplate(object.Unstructured)
 		if template == nil {
 			// Most custom workloads keep their Pods where a Deployment does.
 			template = manifest.MapAt(object.Object, "spec", "template")

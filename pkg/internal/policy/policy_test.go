@@ -54,21 +54,21 @@ func wantOutcome(t *testing.T, findings []record.Finding, err error, want string
 	}
 }
 
-func workload(podSpec string) string {
+func newWorkload(podSpec string) string {
 	return "{apiVersion: apps/v1, kind: Deployment, metadata: {name: prod-till}, spec: {replicas: 2, template: {spec: " + podSpec + "}}}"
 }
 
 func TestPolicies(t *testing.T) {
 	const brew = "{apiVersion: brew.test/v1, kind: Brew, metadata: {name: drip}, spec: {template: {spec: {containers: [{name: a, image: pot}]}}}}"
 	for _, c := range []struct{ policy, object, want string }{
-		{"image-digest", workload("{containers: [{name: a, image: 'till@sha256:" + strings.Repeat("a", 64) + "'}]}"), ""},
-		{"image-digest", workload("{initContainers: [{name: a, image: 'till:1'}]}"), `app.yaml:1 error image-digest: container "a" of Deployment/prod-till runs till:1`},
-		{"image-digest", workload("{containers: [{name: a, image: 'till@sha256:abc', ports: wrong}]}"), "no digest"},
+		{"image-digest", newWorkload("{containers: [{name: a, image: 'till@sha256:" + strings.Repeat("a", 64) + "'}]}"), ""},
+		{"image-digest", newWorkload("{initContainers: [{name: a, image: 'till:1'}]}"), `app.yaml:1 error image-digest: container "a" of Deployment/prod-till runs till:1`},
+		{"image-digest", newWorkload("{containers: [{name: a, image: 'till@sha256:abc', ports: wrong}]}"), "no digest"},
 		{"image-digest", brew, "Brew/drip runs pot"},
-		{"resources", workload("{containers: [{name: a}]}"), "lacks requests.cpu, requests.memory, limits.memory"},
-		{"resources", workload("{containers: [{name: a, resources: {requests: {cpu: 1, memory: 1Gi}}}]}"), "lacks limits.memory"},
-		{"resources", workload("{containers: [{name: a, resources: {requests: {cpu: 1}, limits: {memory: 1Gi}}}]}"), ""},
-		{"resources", workload("{resources: {limits: {cpu: 1, memory: 1Gi}}, containers: [{name: a}]}"), ""},
+		{"resources", newWorkload("{containers: [{name: a}]}"), "lacks requests.cpu, requests.memory, limits.memory"},
+		{"resources", newWorkload("{containers: [{name: a, resources: {requests: {cpu: 1, memory: 1Gi}}}]}"), "lacks limits.memory"},
+		{"resources", newWorkload("{containers: [{name: a, resources: {requests: {cpu: 1}, limits: {memory: 1Gi}}}]}"), ""},
+		{"resources", newWorkload("{resources: {limits: {cpu: 1, memory: 1Gi}}, containers: [{name: a}]}"), ""},
 		{"no-cluster-scoped", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: all}}", "ClusterRole/all"},
 		{"no-cluster-scoped", brew, ""},
 		{"no-plain-secret", "{apiVersion: v1, kind: Secret, metadata: {name: pin}, stringData: {a: b}}", "Secret/pin is rendered with 1 value"},
@@ -114,7 +114,7 @@ func TestPinnedRemote(t *testing.T) {
 }
 
 func TestAssertions(t *testing.T) {
-	render := rendered(t, workload("{}"), "{apiVersion: v1, kind: Secret, metadata: {name: pin}, stringData: {pin: (marmot}}")
+	render := rendered(t, newWorkload("{}"), "{apiVersion: v1, kind: Secret, metadata: {name: pin}, stringData: {pin: (marmot}}")
 	const till, pin = "{kind: Deployment, name: prod-till}", "{kind: Secret}"
 	for _, c := range []struct{ target, expr, want string }{
 		{till, "object.spec.replicas >= 2", ""},

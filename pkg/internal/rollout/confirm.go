@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // Confirm looks again, after a pause, at the Pods that [Wait] returned. If one has crashed or is no longer
 // Ready, the error is an [*Error]. A Pod that has been deleted is none: its controller makes another.
-func Confirm(ctx context.Context, cluster *kube.Cluster, targets []Target, pods []manifest.WorkloadPod, pause time.Duration) error {
+func Confirm(ctx context.Context, cluster *kube.Cluster, targets []Target, pods []workload.OwnedPod, pause time.Duration) error {
 	if len(pods) == 0 {
 		return nil
 	}
@@ -38,7 +38,7 @@ func Confirm(ctx context.Context, cluster *kube.Cluster, targets []Target, pods 
 }
 
 // endOfProbation returns when a container that crashes on starting will have done so, or zero if none is that new.
-func endOfProbation(pods []manifest.WorkloadPod, now time.Time) time.Time {
+func endOfProbation(pods []workload.OwnedPod, now time.Time) time.Time {
 	for _, pod := range pods {
 		if slices.ContainsFunc(containerStatuses(pod.Pod), func(status corev1.ContainerStatus) bool {
 			spec, running := specOf(pod.Pod, status.Name), status.State.Running

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 func TestOnlyANewContainerWithoutAProbeIsOnProbation(t *testing.T) {
@@ -22,7 +22,7 @@ func TestOnlyANewContainerWithoutAProbeIsOnProbation(t *testing.T) {
 	} {
 		pod := as[corev1.Pod]("spec: {containers: [{name: app, "+test.probe+"}]}",
 			`status: {containerStatuses: [{name: app, state: {running: {startedAt: "2030-01-01T`+test.started+`Z"}}}]}`)
-		if got := endOfProbation([]manifest.WorkloadPod{{Pod: pod}}, noon); !got.Equal(test.want) {
+		if got := endOfProbation([]workload.OwnedPod{{Pod: pod}}, noon); !got.Equal(test.want) {
 			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
 		}
 	}

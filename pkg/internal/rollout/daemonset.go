@@ -3,6 +3,8 @@ package rollout
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 const templateGenerationLabel = "pod-template-generation"
@@ -18,7 +20,7 @@ func judgeDaemonSet(v *view, set *appsv1.DaemonSet) verdict {
 	}
 	active := v.activePods()
 	current, old := splitByGeneration(set, active)
-	manual := set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	manual := workload.StrategyOf(v.live) == workload.OnDelete
 
 	complete := status.NumberAvailable >= want && (manual || status.UpdatedNumberScheduled >= want)
 	if complete && v.podsAgree(active, want) {

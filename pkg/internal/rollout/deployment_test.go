@@ -16,7 +16,7 @@ const (
 )
 
 func deployment(layers ...string) *unstructured.Unstructured {
-	return workload("Deployment", layers...)
+	return builtIn("Deployment", layers...)
 }
 
 func newPod(layers ...string) metav1.Object { return pod("shop-new-a", "new", "new", layers...) }
@@ -91,8 +91,8 @@ func TestRefusedPods(t *testing.T) {
 		{"a new quota is not counted yet", scene{applied: stuck, seen: see(refused("new", "x is forbidden: status unknown for quota: cap"))}, waits, ""},
 		{"no such account", scene{applied: stuck, seen: see(refused("new", `serviceaccount "bot" not found`))}, fails, "ServiceAccount/bot"},
 		{"the default account is coming", scene{applied: stuck, seen: see(refused("new", `serviceaccount "default" not found`))}, waits, ""},
-		{"told by an event", scene{applied: workload("StatefulSet"), seen: see(event("shop", "FailedCreate", insecure, "11:59"))}, fails, "PodSecurity"},
-		{"an event from before the change", scene{applied: workload("StatefulSet"), seen: see(event("shop", "FailedCreate", insecure, "10:59"))}, waits, ""},
+		{"told by an event", scene{applied: builtIn("StatefulSet"), seen: see(event("shop", "FailedCreate", insecure, "11:59"))}, fails, "PodSecurity"},
+		{"an event from before the change", scene{applied: builtIn("StatefulSet"), seen: see(event("shop", "FailedCreate", insecure, "10:59"))}, waits, ""},
 	})
 }
 

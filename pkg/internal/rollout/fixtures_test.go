@@ -64,7 +64,7 @@ func kindOf(apiVersion, kind string) string {
 		resourceVersion: "7", creationTimestamp: "2030-01-01T11:00:00Z"}`, apiVersion, kind)
 }
 
-func workload(kind string, layers ...string) *unstructured.Unstructured {
+func builtIn(kind string, layers ...string) *unstructured.Unstructured {
 	apiVersion := "apps/v1"
 	if kind == "Job" {
 		apiVersion = "batch/v1"

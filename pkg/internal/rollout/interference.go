@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // What `kubectl rollout restart` and config reloaders put on a template to restart its Pods.
@@ -71,12 +72,12 @@ func superseded(applied, live *unstructured.Unstructured) bool {
 	switch kind := manifest.RefOf(applied).GroupKind(); {
 	case kind == manifest.Job:
 		return false // Its template is immutable, but for the placement that a queue gives it.
-	case kind == manifest.Pod || selectorOf(applied) == nil:
+	case kind == manifest.Pod || workload.Selector(applied) == nil:
 		return !covers(ownedSpec(live), ownedSpec(applied))
 	case applied.GetGeneration() == live.GetGeneration():
 		return false
 	}
-	was, is := manifest.Template(applied), manifest.Template(live)
+	was, is := workload.Template(applied), workload.Template(live)
 	if was == nil || is == nil {
 		return false
 	}

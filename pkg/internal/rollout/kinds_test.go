@@ -15,7 +15,7 @@ func member(ordinal, revision string, layers ...string) metav1.Object {
 }
 
 func TestStatefulSet(t *testing.T) {
-	set := func(layers ...string) *unstructured.Unstructured { return workload("StatefulSet", layers...) }
+	set := func(layers ...string) *unstructured.Unstructured { return builtIn("StatefulSet", layers...) }
 	const canary = `spec: {replicas: 2, updateStrategy: {rollingUpdate: {partition: 1}}}, status: {replicas: 2, updatedReplicas: 1, availableReplicas: 2}`
 	broken := member("0", "old", waitsFor("InvalidImageName", ""))
 	checkVerdicts(t, []verdictCase{
@@ -38,14 +38,14 @@ func TestStatefulSet(t *testing.T) {
 
 func TestDaemonSet(t *testing.T) {
 	set := func(counts string, layers ...string) *unstructured.Unstructured {
-		return workload("DaemonSet", append(layers, `status: {desiredNumberScheduled: 1, `+counts+`}`)...)
+		return builtIn("DaemonSet", append(layers, `status: {desiredNumberScheduled: 1, `+counts+`}`)...)
 	}
 	const updated = "updatedNumberScheduled: 1, numberAvailable: 1"
 	checkVerdicts(t, []verdictCase{
 		{"rolled out", scene{applied: set(updated), seen: see(member("a", "new", isReady))}, passes, ""},
 		{"reverted", scene{applied: set(updated), seen: see(member("a", "old", isReady))}, passes, ""},
-		{"no node", scene{applied: workload("DaemonSet")}, passes, "no node matches"},
-		{"not counted yet", scene{applied: workload("DaemonSet", `status: {observedGeneration: 1}`)}, waits, ""},
+		{"no node", scene{applied: builtIn("DaemonSet")}, passes, "no node matches"},
+		{"not counted yet", scene{applied: builtIn("DaemonSet", `status: {observedGeneration: 1}`)}, waits, ""},
 		{"an old Pod crashes", scene{applied: set(""), seen: see(member("a", "old", crashed(9)))}, waits, ""},
 		{"a new Pod crashes", scene{applied: set(""), seen: see(member("a", "new", crashed(3)))}, fails, "crashed"},
 		{"OnDelete", scene{applied: set("numberAvailable: 1", manual), seen: see(member("a", "old", isReady))}, passes, "keeps shop-a"},
@@ -56,14 +56,14 @@ func TestDaemonSet(t *testing.T) {
 func TestReplicaSet(t *testing.T) {
 	controller := object(kindOf("v1", "ReplicationController"), rolledOut, `spec: {selector: {app: shop}}, status: {observedGeneration: 2}`)
 	checkVerdicts(t, []verdictCase{
-		{"edited", scene{applied: workload("ReplicaSet", rolledOut), seen: see(member("a", "new", isReady))}, passes, "never replaces its Pods"},
-		{"crashing", scene{applied: workload("ReplicaSet"), seen: see(member("a", "new", crashed(3)))}, fails, ""},
+		{"edited", scene{applied: builtIn("ReplicaSet", rolledOut), seen: see(member("a", "new", isReady))}, passes, "never replaces its Pods"},
+		{"crashing", scene{applied: builtIn("ReplicaSet"), seen: see(member("a", "new", crashed(3)))}, fails, ""},
 		{"a ReplicationController", scene{applied: controller, seen: see(member("a", "new", isReady))}, passes, "1/1"},
 	})
 }
 
 func TestJobsAndBarePods(t *testing.T) {
-	job := func(layers ...string) *unstructured.Unstructured { return workload("Job", layers...) }
+	job := func(layers ...string) *unstructured.Unstructured { return builtIn("Job", layers...) }
 	ended := func(how string) *unstructured.Unstructured {
 		return job(`status: {conditions: [{type: ` + how + `, status: "True", reason: BackoffLimitExceeded}]}`)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -23,7 +23,7 @@ const lastLookLimit = 30 * time.Second
 
 // Observe returns nil once the Pods that [Wait] returned have stayed Ready for the duration, without a restart.
 // If one has not, the error is an [*Error]. A Pod that is scaled away or evicted by a drain is no failure.
-func Observe(ctx context.Context, cluster *kube.Cluster, targets []Target, pods []manifest.WorkloadPod, duration time.Duration) error {
+func Observe(ctx context.Context, cluster *kube.Cluster, targets []Target, pods []workload.OwnedPod, duration time.Duration) error {
 	if len(pods) == 0 || duration <= 0 {
 		return nil
 	}
@@ -40,7 +40,7 @@ func Observe(ctx context.Context, cluster *kube.Cluster, targets []Target, pods 
 }
 
 // Observing returns the progress to show while [Observe] runs.
-func Observing(pods []manifest.WorkloadPod, duration time.Duration) []record.Rollout {
+func Observing(pods []workload.OwnedPod, duration time.Duration) []record.Rollout {
 	var rollouts []record.Rollout
 	for _, pod := range pods {
 		rollouts = append(rollouts, record.Rollout{
@@ -58,18 +58,18 @@ type observer struct {
 	cluster   *kube.Cluster
 	workloads map[manifest.Ref]Target
 	// pods are as Wait returned them, less those that were allowed to go.
-	pods map[types.UID]manifest.WorkloadPod
+	pods map[types.UID]workload.OwnedPod
 	// counts holds how many Pods each workload began with.
 	counts map[manifest.Ref]int64
 	// lenient lets any Pod be deleted, and passes those that may not be listed.
 	lenient bool
 }
 
-func newObserver(cluster *kube.Cluster, targets []Target, pods []manifest.WorkloadPod) *observer {
+func newObserver(cluster *kube.Cluster, targets []Target, pods []workload.OwnedPod) *observer {
 	o := &observer{
 		cluster:   cluster,
 		workloads: map[manifest.Ref]Target{},
-		pods:      map[types.UID]manifest.WorkloadPod{},
+		pods:      map[types.UID]workload.OwnedPod{},
 		counts:    map[manifest.Ref]int64{},
 	}
 	for _, target := range targets {
@@ -140,13 +140,13 @@ func (o *observer) check(ctx context.Context, changes []change) *culprit {
 		if !observed || !ok {
 			continue
 		}
-		workload := o.workloads[before.Workload]
+		target := o.workloads[before.Workload]
 		found := relapse(before.Pod, pod, next.gone)
-		if leaving := next.gone || pod.DeletionTimestamp != nil; leaving && (found == nil || o.lenient || o.scaled(ctx, workload)) {
+		if leaving := next.gone || pod.DeletionTimestamp != nil; leaving && (found == nil || o.lenient || o.scaled(ctx, target)) {
 			delete(o.pods, pod.UID)
 		} else if found != nil {
 			found.pod = pod
-			return &culprit{Target: workload, troubles: []trouble{*found}}
+			return &culprit{Target: target, troubles: []trouble{*found}}
 		}
 	}
 	return nil
@@ -184,16 +184,16 @@ func relapse(before, pod *corev1.Pod, gone bool) *trouble {
 }
 
 // scaled reports whether a workload has been resized since the apply, with its template left alone.
-func (o *observer) scaled(ctx context.Context, workload Target) bool {
-	applied := workload.Object
-	live, err := o.cluster.Get(ctx, workload.Resource, applied.GetNamespace(), applied.GetName())
+func (o *observer) scaled(ctx context.Context, target Target) bool {
+	applied := target.Object
+	live, err := o.cluster.Get(ctx, target.Resource, applied.GetNamespace(), applied.GetName())
 	if err != nil || live == nil || live.GetUID() != applied.GetUID() {
 		return false
 	}
-	if workload.Resource.GroupKind() == manifest.DaemonSet {
-		return count(live, "status", "desiredNumberScheduled") < o.counts[workload.ref()]
+	if target.Resource.GroupKind() == manifest.DaemonSet {
+		return count(live, "status", "desiredNumberScheduled") < o.counts[target.ref()]
 	}
-	return live.GetGeneration() != applied.GetGeneration() && reflect.DeepEqual(manifest.RawTemplate(live), manifest.RawTemplate(applied))
+	return live.GetGeneration() != applied.GetGeneration() && !workload.TemplateChanged(applied, live)
 }
 
 func (o *observer) report(ctx context.Context, outcome string, blamed *culprit) *Error {

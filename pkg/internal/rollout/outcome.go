@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -121,7 +121,7 @@ func (t *tracker) result() Result {
 	result := Result{Rollouts: t.rollouts(), Notes: groupNotes(t.subjects)}
 	for _, s := range t.subjects {
 		for _, pod := range s.verdict.pods {
-			result.Pods = append(result.Pods, manifest.WorkloadPod{Pod: pod, Workload: s.ref})
+			result.Pods = append(result.Pods, workload.OwnedPod{Pod: pod, Workload: s.ref})
 		}
 	}
 	result.ConfirmAt = endOfProbation(result.Pods, time.Now())

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -40,7 +41,7 @@ type Options struct {
 type Result struct {
 	Rollouts []record.Rollout
 	// Pods are the workloads' Pods that have not finished and are not being deleted, whatever their revision.
-	Pods  []manifest.WorkloadPod
+	Pods  []workload.OwnedPod
 	Notes []record.Note
 	// ConfirmAt is the earliest time at which [Confirm] would catch a Pod that was Ready only for an instant.
 	ConfirmAt time.Time

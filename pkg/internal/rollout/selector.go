@@ -6,30 +6,11 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
 // A longer selector could pass a proxy's limit on the length of a URL.
 const maxSelectorLength = 3000
-
-// selectorOf returns a workload's Pod selector, or nil if the object is no workload.
-func selectorOf(object *unstructured.Unstructured) *metav1.LabelSelector {
-	switch manifest.RefOf(object).GroupKind() {
-	case manifest.ReplicationController:
-		set, _, _ := unstructured.NestedStringMap(object.Object, "spec", "selector")
-		return &metav1.LabelSelector{MatchLabels: set}
-	case manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet, manifest.ReplicaSet, manifest.Job:
-		raw := &unstructured.Unstructured{Object: manifest.MapAt(object.Object, "spec", "selector")}
-		if selector, err := manifest.As[metav1.LabelSelector](raw); err == nil {
-			return selector
-		}
-		return &metav1.LabelSelector{}
-	}
-	return nil
-}
 
 // narrowest returns one label selector that lets through whatever any of the label sets matches, so that the
 // server leaves out other people's Pods. It is empty when the sets share no key.
@@ -70,24 +51,24 @@ type selection struct {
 // newSelectorIndex files each workload under the label that it shares with the fewest others.
 func newSelectorIndex(workloads []*subject) selectorIndex {
 	shared := map[label]int{}
-	for _, workload := range workloads {
-		for key, value := range workload.selector.MatchLabels {
-			shared[label{workload.ref.Namespace, key, value}]++
+	for _, s := range workloads {
+		for key, value := range s.selector.MatchLabels {
+			shared[label{s.ref.Namespace, key, value}]++
 		}
 	}
 	index := selectorIndex{}
-	for _, workload := range workloads {
-		rarest := label{namespace: workload.ref.Namespace}
-		for key, value := range workload.selector.MatchLabels {
-			if candidate := (label{workload.ref.Namespace, key, value}); rarest.key == "" || shared[candidate] < shared[rarest] {
+	for _, s := range workloads {
+		rarest := label{namespace: s.ref.Namespace}
+		for key, value := range s.selector.MatchLabels {
+			if candidate := (label{s.ref.Namespace, key, value}); rarest.key == "" || shared[candidate] < shared[rarest] {
 				rarest = candidate
 			}
 		}
-		selector, err := metav1.LabelSelectorAsSelector(workload.selector)
+		selector, err := metav1.LabelSelectorAsSelector(s.selector)
 		if err != nil {
 			selector = labels.Everything() // Ownership is checked afterwards anyway.
 		}
-		index[rarest] = append(index[rarest], selection{selector, workload})
+		index[rarest] = append(index[rarest], selection{selector, s})
 	}
 	return index
 }

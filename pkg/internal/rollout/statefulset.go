@@ -3,13 +3,12 @@ package rollout
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 const onDelete = "the OnDelete update strategy"
@@ -22,11 +21,14 @@ func judgeStatefulSet(v *view, set *appsv1.StatefulSet) verdict {
 	if status.ObservedGeneration < set.Generation {
 		return unobserved()
 	}
-	keeps, reason := heldOrdinals(set)
+	keeps, reason := min(int32(workload.Partition(v.live)), want), fmt.Sprintf("partition %d", workload.Partition(v.live))
+	if workload.StrategyOf(v.live) == workload.OnDelete {
+		keeps, reason = want, onDelete
+	}
 	var current, held, outgoing []*corev1.Pod
 	active := v.activePods()
 	for _, pod := range active {
-		switch position := ordinal(set, pod); {
+		switch position := workload.Ordinal(v.live, pod.Name); {
 		case position < 0 || position >= int(want):
 			outgoing = append(outgoing, pod)
 		case pod.Labels[appsv1.ControllerRevisionHashLabelKey] == status.UpdateRevision:
@@ -44,34 +46,13 @@ func judgeStatefulSet(v *view, set *appsv1.StatefulSet) verdict {
 	}
 	troubles := slices.Concat(v.diagnoseAll(current), v.neverReplaced(held, reason+" keeps it"))
 	if set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement {
-		blocking := slices.DeleteFunc(outgoing, func(pod *corev1.Pod) bool { return ordinal(set, pod) >= int(want) })
+		blocking := slices.DeleteFunc(outgoing, func(pod *corev1.Pod) bool { return workload.Ordinal(v.live, pod.Name) >= int(want) })
 		troubles = append(troubles, v.neverReplaced(blocking, "a StatefulSet replaces no Pod until all are Ready")...)
 	}
 	if len(active) < int(want) {
 		troubles = append(troubles, v.failedCreate(false)...)
 	}
 	return waiting("%d/%d updated, %d available", status.UpdatedReplicas, want, status.AvailableReplicas).because(troubles...)
-}
-
-// heldOrdinals returns how many Pods, from the first, the controller leaves on their revision, and why.
-func heldOrdinals(set *appsv1.StatefulSet) (int32, string) {
-	strategy, want := set.Spec.UpdateStrategy, desired(set.Spec.Replicas)
-	if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-		return want, onDelete
-	}
-	if strategy.RollingUpdate == nil || strategy.RollingUpdate.Partition == nil {
-		return 0, ""
-	}
-	return min(*strategy.RollingUpdate.Partition, want), fmt.Sprintf("partition %d", *strategy.RollingUpdate.Partition)
-}
-
-// ordinal returns a Pod's position in its set, counted from 0 wherever the names start.
-func ordinal(set *appsv1.StatefulSet, pod *corev1.Pod) int {
-	number, _ := strconv.Atoi(strings.TrimPrefix(pod.Name, set.Name+"-"))
-	if set.Spec.Ordinals != nil {
-		number -= int(set.Spec.Ordinals.Start)
-	}
-	return number
 }
 
 // heldBack warns of the Pods that an update strategy leaves on an old revision: by name, if they are in sight.

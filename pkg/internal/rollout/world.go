@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // subject is a target that is worth waiting for, with all that is known of it.
@@ -58,7 +59,7 @@ func newWorld(targets []Target) *world {
 		s := &subject{
 			Target:      target,
 			ref:         target.ref(),
-			selector:    selectorOf(target.Object),
+			selector:    workload.Selector(target.Object),
 			live:        target.Object,
 			pods:        map[types.UID]*corev1.Pod{},
 			replicaSets: map[types.UID]*appsv1.ReplicaSet{},
