@@ -76,7 +76,7 @@ func plan(s story, steps []step) []plannedTrial {
 	var trials []plannedTrial
 	for _, f := range allFaults() {
 		suited := slices.DeleteFunc(slices.Clone(steps), func(at step) bool {
-			return !f.suits(at) || f.passes && s != upgrade && !strings.HasPrefix(f.name, "watch-")
+			return !f.suits(at) || f.maxTries > 0 && !*runAll || f.passes && s != upgrade && !strings.HasPrefix(f.name, "watch-")
 		})
 		if !*runAll {
 			random.Shuffle(len(suited), func(i, j int) { suited[i], suited[j] = suited[j], suited[i] })
@@ -97,8 +97,13 @@ func runTrial(t *testing.T, h *harness.Harness, s story, f fault, at step) (step
 	if f.passes && trial.exitCode != s.exitCode {
 		t.Errorf("exit code %d, want %d", trial.exitCode, s.exitCode)
 	}
+	steps, struck = p.seen()
+	tries := slices.DeleteFunc(slices.Clone(steps), func(sent step) bool { return sent.action != at.action })
+	if f.maxTries > 0 && len(tries) > f.maxTries {
+		t.Errorf("the request was sent %d times, want at most %d", len(tries), f.maxTries)
+	}
 	trial.check()
-	return p.seen()
+	return steps, struck
 }
 
 func TestAPIServerRestartsDuringRollout(t *testing.T) {

@@ -22,22 +22,32 @@ type fault struct {
 	lasts bool
 	// passes says that kz must ride it out, and end as it would have without it.
 	passes bool
+	// maxTries, if set, is how often kz may send the request. Such a fault takes minutes, so only -all runs it.
+	maxTries int
 }
 
-// watchLife is long enough for a watch to see some events, or to miss them.
-const watchLife = 300 * time.Millisecond
+const (
+	// watchLife is long enough for a watch to see some events, or to miss them.
+	watchLife = 300 * time.Millisecond
+	// slowFault stands for a timeout of etcd or a webhook. It outlasts the two seconds in which kz retries quick faults.
+	slowFault = 2500 * time.Millisecond
+)
 
 func allFaults() []fault {
 	always := func(step) bool { return true }
+	writesDeployment := func(s step) bool { return s == step{"patch-deployments", 1} }
 	return []fault{
 		{name: "429", suits: always, inject: tooManyRequests, passes: true},
 		{name: "500", suits: always, inject: internalError, passes: true},
+		{name: "slow-500", suits: always, inject: timeOut, passes: true},
 		{name: "dropped", suits: always, inject: dropConnection, passes: true},
 		{name: "reply-lost", suits: step.isWrite, inject: loseReply, passes: true},
 		{name: "watch-cut", suits: step.isWatch, inject: cutWatch, passes: true},
 		{name: "watch-expired", suits: step.isWatch, inject: expireWatch, passes: true},
 		{name: "lasting-500", suits: always, inject: internalError, lasts: true},
 		{name: "lasting-reply-lost", suits: step.isWrite, inject: loseReply, lasts: true},
+		// Two minutes are about 30 tries, as the pause between them grows to 5 s.
+		{name: "lasting-429", suits: writesDeployment, inject: tooManyRequests, lasts: true, maxTries: 35},
 		{name: "kill", suits: always, inject: kill},
 	}
 }
@@ -49,6 +59,13 @@ func tooManyRequests(_ *proxy, w http.ResponseWriter, _ *http.Request) {
 
 func internalError(_ *proxy, w http.ResponseWriter, _ *http.Request) {
 	writeStatus(w, metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: "etcdserver: leader changed"})
+}
+
+// timeOut lets a write through, as etcd may do before it reports a timeout.
+func timeOut(p *proxy, w http.ResponseWriter, request *http.Request) {
+	p.deliverUnanswered(request)
+	time.Sleep(slowFault)
+	writeStatus(w, metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: "etcdserver: request timed out"})
 }
 
 func writeStatus(w http.ResponseWriter, status metav1.Status) {

@@ -22,7 +22,7 @@ import (
 // Its clients send a request again after a 429, a 5xx or a dropped connection. So a write whose first reply was
 // lost comes back as AlreadyExists, Conflict or NotFound, and the caller must see whether the work is its own.
 type Cluster struct {
-	// Context and Namespace are those in force: the kubeconfig's, or the flags'.
+	// Context and Namespace are the current ones: the kubeconfig's, or the flags'.
 	Context, Namespace string
 	// Server is the API server's URL, without credentials.
 	Server string

@@ -21,12 +21,15 @@ const (
 	defaultRequestTimeout = time.Minute
 	firstRetryDelay       = 50 * time.Millisecond
 	maxRetryDelay         = 5 * time.Second
-	// How long a request is tried again: briefly after a fault, patiently when the server asks kz to slow down.
-	faultPatience    = 2 * time.Second
-	throttlePatience = 2 * time.Minute
+	// After a fault a request is sent again for this long, and this many times in all however long that takes:
+	// an etcd or webhook timeout takes 7 to 10 s to arrive.
+	faultRetryWindow = 2 * time.Second
+	minTries         = 3
+	// A request is sent again for this long when the server asks kz to come back later.
+	throttleRetryWindow = 2 * time.Minute
 )
 
-// transport bounds the requests in flight, and sends them again after a passing fault.
+// transport bounds the requests in flight, and sends them again after a transient fault.
 type transport struct {
 	next    http.RoundTripper
 	timeout time.Duration
@@ -45,20 +48,30 @@ func newTransport(next http.RoundTripper, timeout time.Duration) *transport {
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, start := request.Context(), time.Now()
+	ctx, start, faults := request.Context(), time.Now(), 0
 	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
 		if err := Sleep(ctx, time.Until(time.Unix(0, t.quietUntil.Load()))); err != nil {
 			return nil, err
 		}
 		response, err := t.attempt(request)
-		switch waited := time.Since(start); {
-		case err == nil && response.StatusCode == http.StatusTooManyRequests && waited < throttlePatience:
-			t.quietUntil.Store(time.Now().Add(max(delay, retryAfter(response))).UnixNano())
-		case isPassingFault(response, err) && waited+delay < faultPatience:
-		default:
+		pause, retry := delay, false
+		switch {
+		case err == nil && asksToWait(response):
+			pause = max(delay, retryAfter(response))
+			retry = time.Since(start)+pause <= throttleRetryWindow
+			if response.StatusCode == http.StatusTooManyRequests {
+				t.quietUntil.Store(time.Now().Add(pause).UnixNano())
+			}
+			// client-go would see this header, and start all the tries again, ten times.
+			response.Header.Del("Retry-After")
+		case isTransient(response, err):
+			faults++
+			retry = faults < minTries || time.Since(start)+pause < faultRetryWindow
+		}
+		if !retry {
 			return response, err
 		}
-		if err := Sleep(ctx, delay); err != nil {
+		if err := Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
 	}
@@ -113,7 +126,13 @@ type bufferedBody struct {
 
 func (*bufferedBody) Close() error { return nil }
 
-func isPassingFault(response *http.Response, err error) bool {
+// asksToWait recognises a server that is overloaded, starting or shutting down.
+func asksToWait(response *http.Response) bool {
+	return response.StatusCode == http.StatusTooManyRequests ||
+		response.StatusCode >= http.StatusInternalServerError && response.Header.Get("Retry-After") != ""
+}
+
+func isTransient(response *http.Response, err error) bool {
 	if err != nil {
 		return utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsConnectionRefused(err) ||
 			utilnet.IsHTTP2ConnectionLost(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"k8s.io/client-go/rest"
 )
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -41,7 +43,7 @@ func TestWhatIsSentAgain(t *testing.T) {
 		faults, want int
 	}{
 		"a dropped connection": {0, "", 2, http.StatusOK},
-		"a passing 500":        {http.StatusInternalServerError, "etcd leader changed", 2, http.StatusOK},
+		"a transient 500":      {http.StatusInternalServerError, "etcd leader changed", 2, http.StatusOK},
 		"a lasting 500":        {http.StatusInternalServerError, "etcd is gone", 20, http.StatusInternalServerError},
 		"an unknown field":     {http.StatusInternalServerError, "failed to create typed patch object", 1, http.StatusInternalServerError},
 		"a refusal":            {http.StatusForbidden, "", 1, http.StatusForbidden},
@@ -103,4 +105,39 @@ func TestConcurrencyIsBoundedAndA429HoldsBackEveryone(t *testing.T) {
 		}
 		senders.Wait()
 	})
+}
+
+// These go through client-go, which has retries of its own above the transport.
+func TestHowLongARequestIsTried(t *testing.T) {
+	for name, test := range map[string]struct {
+		code            int
+		retryAfter      string
+		latency         time.Duration
+		atLeast, atMost time.Duration
+	}{
+		"a quick 500":            {code: http.StatusInternalServerError, atLeast: time.Second, atMost: 2 * time.Second},
+		"a 500 after a timeout":  {code: http.StatusInternalServerError, latency: 10 * time.Second, atLeast: 30 * time.Second, atMost: 31 * time.Second},
+		"a 429":                  {code: http.StatusTooManyRequests, retryAfter: "1", atLeast: 115 * time.Second, atMost: 2 * time.Minute},
+		"a 429 that asks for 1h": {code: http.StatusTooManyRequests, retryAfter: "3600", atLeast: 115 * time.Second, atMost: 2 * time.Minute},
+		"a server that starts":   {code: http.StatusServiceUnavailable, retryAfter: "5", atLeast: 115 * time.Second, atMost: 2 * time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				cluster, err := Connect(&rest.Config{Host: "http://127.0.0.1", Transport: roundTripper(func(*http.Request) (*http.Response, error) {
+					time.Sleep(test.latency)
+					response := reply(test.code, "")
+					response.Header.Set("Retry-After", test.retryAfter)
+					return response, nil
+				})}, "test", "default")
+				if err != nil {
+					t.Fatal(err)
+				}
+				start := time.Now()
+				_, err = cluster.User(t.Context())
+				if took := time.Since(start); err == nil || took < test.atLeast || took > test.atMost {
+					t.Errorf("it gave up after %s with %v, want an error after %s to %s", took, err, test.atLeast, test.atMost)
+				}
+			})
+		})
+	}
 }
