@@ -33,7 +33,7 @@ func (w *Writer) Remove(ctx context.Context, entries []*changeset.Entry) error {
 // StartRemoval deletes an entry's object if it is still the release's to delete. It does not wait.
 func (w *Writer) StartRemoval(ctx context.Context, entry *changeset.Entry) error {
 	err := w.delete(ctx, entry, func(fresh *unstructured.Unstructured) error {
-		if reason := entry.ReasonToKeep(fresh, w.Release); reason != "" {
+		if reason := (changeset.Deleter{Releases: []string{w.Release}}).ReasonToKeep(fresh); reason != "" {
 			return fmt.Errorf("%w: %s", errChangedSinceDiff, reason)
 		}
 		return nil
@@ -59,7 +59,7 @@ func (w *Writer) delete(ctx context.Context, entry *changeset.Entry, recheck fun
 		case seen == nil:
 			return nil
 		case seen.GetUID() != entry.Live.GetUID():
-			return fmt.Errorf("%w: somebody has made it anew", errChangedSinceDiff)
+			return fmt.Errorf("%w: somebody has recreated it", errChangedSinceDiff)
 		case seen.GetDeletionTimestamp() != nil:
 			return nil
 		}

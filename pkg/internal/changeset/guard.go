@@ -12,29 +12,52 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// ReasonToKeep says why a release must not delete this version of an object that it once shipped.
-// It returns "" if it may.
-func (e *Entry) ReasonToKeep(live *unstructured.Unstructured, release string) string {
+// Deleter is whoever is about to delete an object: prune, delete or clean-up.
+type Deleter struct {
+	// Releases are the releases whose objects it may delete.
+	Releases []string
+	// Unasked is true if no user asked for the object to go, as in clean-up. Then a weaker claim keeps the object too.
+	Unasked bool
+}
+
+// ReasonToKeep says who else has a claim on a live object, or returns "" if nobody has. It reads only metadata.
+func (d Deleter) ReasonToKeep(live metav1.Object) string {
 	releases := manifest.Releases(live)
-	if other := slices.IndexFunc(releases, func(name string) bool { return name != release }); other >= 0 {
-		return fmt.Sprintf("release %q declares it", releases[other])
+	for _, release := range releases {
+		if !slices.Contains(d.Releases, release) {
+			return fmt.Sprintf("release %q declares it", release)
+		}
 	}
-	if len(releases) == 0 && !e.Bare {
-		return "this release does not manage it"
+	if mark := manifest.KeepMark(live); mark != "" {
+		return "it has " + mark
 	}
-	if tools := ForeignTools(live, AppliedBy(live.GetManagedFields(), manifest.Manager(release))); len(tools) > 0 {
-		return tools[0].Name + " manages it"
+	if len(manifest.OtherTools(live)) > 0 { // Decoding the managed fields is slow, and seldom needed.
+		declared := fieldpath.NewSet()
+		for _, release := range releases {
+			declared = declared.Union(AppliedBy(live.GetManagedFields(), manifest.Manager(release)))
+		}
+		if tools := ForeignTools(live, declared); len(tools) > 0 {
+			return "it is managed by " + tools[0].Name
+		}
 	}
-	if _, keep := live.GetAnnotations()[manifest.KeepAnnotation]; keep {
-		return "it has the annotation " + manifest.KeepAnnotation
+	switch owners, finalizers := live.GetOwnerReferences(), live.GetFinalizers(); {
+	case !d.Unasked:
+	case len(owners) > 0:
+		return fmt.Sprintf("it is owned by %s/%s", owners[0].Kind, owners[0].Name)
+	// A chart that kustomize inflates has this label too, so it counts only where no release has applied the object.
+	case live.GetLabels()["app.kubernetes.io/managed-by"] == "Helm" && len(releases) == 0:
+		return "it is labelled as managed by Helm"
+	case len(finalizers) > 0:
+		return "it has the finalizer " + finalizers[0]
 	}
 	return ""
 }
 
 // ForeignTools returns the other deploy tools that claim an object. Marks among the declared fields do not count:
 // an overlay that was exported from another tool carries them itself.
-func ForeignTools(live *unstructured.Unstructured, declared *fieldpath.Set) []manifest.Tool {
+func ForeignTools(live metav1.Object, declared *fieldpath.Set) []manifest.Tool {
 	undeclared := func(field string, marks map[string]string) map[string]string {
+		marks = maps.Clone(marks)
 		maps.DeleteFunc(marks, func(key, _ string) bool { return declared.Has(fieldpath.MakePathOrDie("metadata", field, key)) })
 		return marks
 	}

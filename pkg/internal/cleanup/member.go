@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
@@ -50,14 +51,15 @@ type member struct {
 
 func newMember(kind schema.GroupKind, object metav1.Object) *member {
 	ref := manifest.NewRef(kind, object.GetNamespace(), object.GetName())
+	appliedBy := manifest.Releases(object) // Their inventories say whether they still need it.
 	return &member{
 		Ref:             ref,
 		family:          ref.Family(),
 		uid:             object.GetUID(),
 		resourceVersion: object.GetResourceVersion(),
 		created:         object.GetCreationTimestamp().Time,
-		claim:           claimOn(object),
-		appliedBy:       manifest.Releases(object),
+		claim:           changeset.Deleter{Releases: appliedBy, Unasked: true}.ReasonToKeep(object),
+		appliedBy:       appliedBy,
 	}
 }
 

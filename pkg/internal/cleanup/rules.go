@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -105,27 +104,6 @@ func (f *facts) somebodyElses(m *member) string {
 		case !slices.Contains(known, release):
 			return fmt.Sprintf("applied by release %s, which may still render it; gc -A reads the records of every release", release)
 		}
-	}
-	return ""
-}
-
-// claimOn returns the mark by which an object is somebody else's, or "" if it has none.
-func claimOn(object metav1.Object) string {
-	if _, ok := object.GetAnnotations()[manifest.KeepAnnotation]; ok {
-		return "annotated " + manifest.KeepAnnotation
-	}
-	if owners := object.GetOwnerReferences(); len(owners) > 0 {
-		return fmt.Sprintf("owned by %s/%s", owners[0].Kind, owners[0].Name)
-	}
-	if tools := manifest.OtherTools(object); len(tools) > 0 {
-		return "managed by " + tools[0].Name
-	}
-	// A chart that kustomize inflates has this label too, so it counts only where no release has applied the object.
-	if object.GetLabels()["app.kubernetes.io/managed-by"] == "Helm" && len(manifest.Releases(object)) == 0 {
-		return "labelled as managed by Helm"
-	}
-	if finalizers := object.GetFinalizers(); len(finalizers) > 0 {
-		return "held by the finalizer " + finalizers[0]
 	}
 	return ""
 }

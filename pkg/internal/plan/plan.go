@@ -78,6 +78,9 @@ func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) 
 	if err := p.judge(plan, answers); err != nil {
 		return nil, err
 	}
+	if err := p.guardReplacements(ctx, plan); err != nil {
+		return nil, err
+	}
 	plan.noteRetiredSecrets(owned)
 	return plan, p.planRemovals(ctx, plan, leftBehind(plan.Entries, owned))
 }
