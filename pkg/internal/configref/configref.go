@@ -4,6 +4,7 @@ package configref
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
@@ -112,6 +113,6 @@ func InVariable(variable corev1.EnvVar) (Reference, bool) {
 }
 
 func (r Reference) to(kind schema.GroupKind, name *string, optional *bool) Reference {
-	r.Kind, r.Name, r.Optional = kind, name, optional != nil && *optional
+	r.Kind, r.Name, r.Optional = kind, name, ptr.Deref(optional, false)
 	return r
 }

@@ -4,12 +4,11 @@ package effective
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -23,26 +22,33 @@ import (
 const (
 	firstPause = 250 * time.Millisecond
 	maxPause   = 2 * time.Second
+	// maxRechecks ends the check of a source that never stops changing.
+	maxRechecks = 3
+	// Each exec starts a process through the node's container runtime.
+	maxPodsPerNode = 16
 )
 
 // Input is what to check.
 type Input struct {
 	Pods []workload.OwnedPod
-	// Live holds all of the release's objects as they are on the server now, with their managedFields.
+	// Live holds all of the release's objects as kz last saw them on the server, with their managedFields.
 	Live []*unstructured.Unstructured
 	// Previous holds the live objects as they were just before this run wrote or pruned them, with their
-	// managedFields. Only ConfigMaps and Secrets matter. A run that writes nothing leaves it empty.
+	// managedFields. A run that writes nothing leaves it empty.
 	Previous []*unstructured.Unstructured
 	// Earlier holds the Pods of the release's newest record that lists any, even a failed run's. With Previous, it
-	// is how kz knows of a removed key, and what a container holds that it cannot look into.
+	// is how kz knows of a removed key, and what a container holds that it cannot read.
 	Earlier []record.Pod
 
-	Endpoints       []settings.Endpoint
-	DebugImage      string
-	RequireObserved bool
+	Endpoints               []settings.Endpoint
+	DebugImage              string
+	RequireObserved, NoExec bool
 	// WillRestart says that the caller will restart [Result.Stale]. One stale workload then does not end the wait
 	// for the others, so that the list is complete.
 	WillRestart bool
+	// Audit is for Pods of any origin, with no change to wait for. A CronJob's stale run then fails the check,
+	// and a volume that the kubelet may still refresh does not.
+	Audit bool
 	// Timeout is how long volumes and endpoints may take to catch up.
 	Timeout time.Duration
 	// Secrets learns every Secret value that the check reads, in the cluster or in a container.
@@ -53,13 +59,21 @@ type Input struct {
 
 // Result is what the Pods hold.
 type Result struct {
-	Pods  []record.Pod
-	Notes []record.Note
-	// Stale lists the workloads that [Restart] would mend.
+	Pods    []record.Pod
+	Notes   []record.Note
+	Summary string
+	// Unread counts the values that were neither read in their container nor confirmed by an endpoint.
+	Unread int
+	// Stale lists the workloads that [Restart] would fix.
 	Stale []manifest.Ref
+	// Reloads lists the stale workloads that a reloader should roll.
+	Reloads []Reload
+	// Missing lists what the Pods require and could not get if they started again.
+	Missing []Missing
+	// StalePodGone is true if a stale Pod was deleted during the check. Its successor was not checked.
+	StalePodGone bool
 	// CrashShowsIn is how much longer a crash that the check gives reason to fear may take to show in the API.
 	CrashShowsIn time.Duration
-	Summary      string
 }
 
 type checker struct {
@@ -67,16 +81,23 @@ type checker struct {
 	cluster *kube.Cluster
 	// now holds the sources as they are, and before as they were when this run began.
 	now, before sources
-	workloads   map[manifest.Ref]*unstructured.Unstructured
+	live        map[manifest.Ref]*unstructured.Unstructured
 	earlier     map[string]record.Pod
+	serverTime  func() time.Time
+	// execForbidden holds the namespaces that have refused an exec. Each refusal is a line in the audit log.
+	execForbidden sync.Map
 }
 
 func newChecker(cluster *kube.Cluster, in Input) *checker {
 	in.Secrets = cmp.Or(in.Secrets, &redact.Redactor{})
-	c := &checker{Input: in, cluster: cluster, workloads: byRef(in.Live), earlier: map[string]record.Pod{}}
+	c := &checker{
+		Input: in, cluster: cluster, live: byRef(in.Live), earlier: map[string]record.Pod{},
+		now: sources{}, before: sourcesAmong(in.Previous),
+	}
 	for _, pod := range in.Earlier {
 		c.earlier[pod.UID] = pod
 	}
+	c.updateSources(sourcesAmong(in.Live))
 	return c
 }
 
@@ -84,6 +105,7 @@ func newChecker(cluster *kube.Cluster, in Input) *checker {
 // error is an [Error], and the result is filled all the same. Check writes nothing, unless there is a debug image.
 func Check(ctx context.Context, cluster *kube.Cluster, in Input) (Result, error) {
 	c := newChecker(cluster, in)
+	c.serverTime = sync.OnceValue(func() time.Time { return cluster.ServerTime(ctx) })
 	var pods []*podCheck
 	for _, pod := range in.Pods {
 		if pod.DeletionTimestamp == nil {
@@ -95,93 +117,84 @@ func Check(ctx context.Context, cluster *kube.Cluster, in Input) (Result, error)
 	})
 
 	deadline := time.Now().Add(in.Timeout)
-	for waiting, pause := pods, firstPause; len(waiting) > 0; pause = min(2*pause, maxPause) {
-		c.readSources(ctx, waiting)
-		c.round(ctx, waiting, len(pods))
-		waiting = c.worthWaitingFor(pods)
-		if len(waiting) == 0 || !time.Now().Before(deadline) || kube.Sleep(ctx, min(pause, time.Until(deadline))) != nil {
-			break
-		}
+	c.readSources(ctx, slices.DeleteFunc(c.sourcesOfPods(pods), func(ref manifest.Ref) bool { return c.now[ref] != nil }))
+	for unchecked, n := pods, 0; len(unchecked) > 0 && n <= maxRechecks; n++ {
+		c.checkUntilSettled(ctx, unchecked, pods, deadline)
+		unchecked = c.outdatedPods(ctx, pods)
 	}
+	c.awaitNextSecond(ctx, pods)
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
 	return c.conclude(pods, !time.Now().Before(deadline))
 }
 
-// readSources reads the sources from outside the release afresh, as they may change while kz waits.
-func (c *checker) readSources(ctx context.Context, pods []*podCheck) {
-	var refs []manifest.Ref
-	for _, pod := range pods {
-		refs = append(refs, sourcesOf(pod.Namespace, &pod.Spec)...)
-		for _, endpoint := range c.endpointsOf(pod.OwnedPod) {
-			for _, field := range endpoint.Expect {
-				refs = append(refs, c.fieldSource(pod.Pod, field))
-			}
+// checkUntilSettled checks some of the Pods, and again those that may yet catch up.
+func (c *checker) checkUntilSettled(ctx context.Context, pods, all []*podCheck, deadline time.Time) {
+	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+		c.checkPods(ctx, pods, len(all))
+		pods = c.pendingPods(all)
+		if len(pods) == 0 || !time.Now().Before(deadline) || kube.Sleep(ctx, min(pause, time.Until(deadline))) != nil {
+			return
 		}
-	}
-	now := sourcesAmong(c.Live)
-	now.fetch(ctx, c.cluster, refs)
-	c.use(now)
-}
-
-// use takes up the sources as they are, with what is known of their past.
-func (c *checker) use(now sources) {
-	c.now, c.before = now, maps.Clone(now)
-	maps.Copy(c.before, sourcesAmong(c.Previous))
-	now.succeed(c.before)
-	now.recall(c.Earlier)
-	for ref := range now {
-		c.Secrets.AddObject(now[ref].object)
-		c.Secrets.AddObject(c.before[ref].object)
+		c.readSources(ctx, c.sourcesOfPods(pods))
 	}
 }
 
-// recall notes the keys that a record lists.
-func (s sources) recall(pods []record.Pod) {
+// checkPods gives each node its own queue, so that a slow one does not hold up the others.
+func (c *checker) checkPods(ctx context.Context, pods []*podCheck, total int) {
+	byNode := map[string][]*podCheck{}
 	for _, pod := range pods {
-		for _, container := range pod.Containers {
-			for _, config := range container.Config {
-				kind, name, _ := strings.Cut(config.Source, "/")
-				known := s[manifest.Ref{Kind: kind, Namespace: pod.Namespace, Name: name}]
-				if known != nil && config.Key != anyKey && config.Via != record.ViaEndpoint {
-					known.had(config.Key)
-				}
-			}
-		}
+		byNode[pod.Spec.NodeName] = append(byNode[pod.Spec.NodeName], pod)
 	}
-}
-
-func (c *checker) round(ctx context.Context, pods []*podCheck, total int) {
 	var mu sync.Mutex
-	checked := total - len(pods)
-	kube.Each(pods, func(_ int, pod *podCheck) {
+	checked, slots := total-len(pods), make(chan struct{}, kube.Concurrency)
+	check := func(pod *podCheck) {
+		slots <- struct{}{}
 		c.checkPod(ctx, pod)
+		<-slots
 		mu.Lock()
 		defer mu.Unlock()
-		if !pod.has(finding.mayCatchUp) {
+		if !pod.has(finding.isPending) {
 			checked++
 		}
 		if c.Progress != nil {
 			c.Progress(checked, total)
 		}
-	})
+	}
+	var nodes sync.WaitGroup
+	for _, onNode := range byNode {
+		nodes.Go(func() {
+			var queue errgroup.Group
+			queue.SetLimit(maxPodsPerNode)
+			for _, pod := range onNode {
+				queue.Go(func() error { check(pod); return nil })
+			}
+			_ = queue.Wait() // No call returns an error.
+		})
+	}
+	nodes.Wait()
 }
 
-// worthWaitingFor returns the Pods that may yet catch up, unless the outcome is settled whatever they do.
-func (c *checker) worthWaitingFor(pods []*podCheck) []*podCheck {
-	lost := map[manifest.Ref]bool{}
+// pendingPods returns the Pods that may yet catch up, unless the outcome is settled whatever they do.
+func (c *checker) pendingPods(pods []*podCheck) []*podCheck {
+	failed := map[manifest.Ref]bool{}
 	for _, pod := range pods {
-		if pod.has(finding.staysStale) {
-			if !c.WillRestart {
+		if pod.has(finding.staysStale) && !c.onlyWarns(pod) {
+			if !c.WillRestart && !c.Audit {
 				return nil
 			}
-			lost[pod.Workload] = true
+			failed[pod.Workload] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *podCheck) bool {
-		return lost[pod.Workload] || !pod.has(finding.mayCatchUp)
+		return failed[pod.Workload] || c.onlyWarns(pod) || !pod.has(finding.isPending)
 	})
+}
+
+// onlyWarns is true for a CronJob's run, which ends by itself. The next run gets the current values.
+func (c *checker) onlyWarns(pod *podCheck) bool {
+	return !c.Audit && pod.Workload.GroupKind() == manifest.CronJob
 }
 
 func byRef(objects []*unstructured.Unstructured) map[manifest.Ref]*unstructured.Unstructured {

@@ -13,56 +13,83 @@ import (
 
 // conclude turns the findings into the result. timedOut says that kz has waited as long as it may.
 func (c *checker) conclude(pods []*podCheck, timedOut bool) (Result, error) {
-	result := Result{Summary: summarize(pods), Notes: notes(pods)}
-	failure := &Error{}
+	result, failure, warning := Result{}, &Error{}, &Error{}
+	cannotStart := map[manifest.Ref]bool{}
 	for _, pod := range pods {
-		result.Pods = append(result.Pods, pod.record())
+		if c.Audit {
+			pod.discard(finding.isPending, "the kubelet has not refreshed the volume yet, which can take about 90 s after a change")
+		}
+		result.add(pod)
+		cannotStart[pod.Workload] = cannotStart[pod.Workload] || len(pod.missing) > 0
+		if reload, ok := c.overdueReload(pod); ok {
+			result.Reloads = append(result.Reloads, reload)
+		}
 		restartHelps := pod.has(func(f finding) bool { return f.staysStale() || f.isStale() && timedOut })
-		result.CrashShowsIn = max(result.CrashShowsIn, pod.crashShowsIn())
-		obstacle := whyNotReplaced(pod.Name, c.workloads[pod.Workload])
+		obstacle := whyNotReplaced(pod.Name, c.live[pod.Workload])
 		if restartHelps && obstacle == "" {
 			result.Stale = append(result.Stale, pod.Workload)
 		}
 		for _, container := range pod.containers {
-			stale := container.matching(finding.isStale)
-			failure.add(pod, container.status.Name, stale, mend(pod, stale, restartHelps, obstacle))
-			if unseen := container.unobserved(); c.RequireObserved && len(unseen) > 0 {
-				failure.add(pod, container.status.Name, unseen, wayIn(unseen[0].unseen)+", or leave out --require-observed")
+			if stale := container.matching(finding.isStale); c.onlyWarns(pod) {
+				warning.add(pod, container.status.Name, stale, "nothing, unless this run must use the new values; the next run gets them")
+			} else {
+				failure.add(pod, container.status.Name, stale, nextStep(pod, stale, restartHelps, obstacle))
+			}
+			if unobserved := container.unobserved(); c.RequireObserved && len(unobserved) > 0 {
+				failure.add(pod, container.status.Name, unobserved, howToObserve(unobserved[0].unobserved)+", or leave out --require-observed")
 			}
 		}
 	}
 	// A restart would swap Pods that run for Pods that cannot start.
-	result.Stale = slices.DeleteFunc(slices.Compact(result.Stale), func(workload manifest.Ref) bool {
-		return slices.ContainsFunc(pods, func(pod *podCheck) bool {
-			return pod.Workload == workload && pod.has(finding.isLost)
-		})
-	})
+	result.Stale = slices.DeleteFunc(slices.Compact(result.Stale), func(ref manifest.Ref) bool { return cannotStart[ref] })
+	result.Reloads = slices.CompactFunc(result.Reloads, func(a, b Reload) bool { return a.Workload == b.Workload })
+	result.Summary, result.Notes = summarize(pods), slices.Concat(c.overwrittenNotes(), notCheckedNotes(pods))
+	if len(warning.Groups) > 0 {
+		result.Notes = append(result.Notes, record.Note{Stage: record.StageConfig, Message: "a CronJob's run started before the change: " + warning.Error()})
+	}
 	if len(failure.Groups) > 0 {
 		return result, failure
 	}
 	return result, nil
 }
 
+func (r *Result) add(pod *podCheck) {
+	r.Pods = append(r.Pods, pod.record())
+	r.CrashShowsIn, r.StalePodGone = max(r.CrashShowsIn, pod.crashShowsIn()), r.StalePodGone || pod.gone
+	for _, id := range pod.missing {
+		r.Missing = append(r.Missing, Missing{Workload: pod.Workload, Pod: pod.Name, Source: id.source, Key: id.key})
+	}
+	for _, container := range pod.containers {
+		r.Unread += len(container.unobserved())
+	}
+}
+
 func (c containerCheck) matching(test func(finding) bool) []finding {
 	return slices.DeleteFunc(c.findings(), func(f finding) bool { return !test(f) })
 }
 
-// vouchedFor reports whether the app's own endpoint has confirmed a finding's key.
-func (c containerCheck) vouchedFor(f finding) bool {
+// confirmedByEndpoint reports whether the app's own endpoint has confirmed a finding's key.
+func (c containerCheck) confirmedByEndpoint(f finding) bool {
 	return slices.ContainsFunc(c.answers, func(other finding) bool {
 		return other.Verdict == record.Current && other.Source == f.Source && other.Key == f.Key
 	})
 }
 
 // unobserved returns the findings that nothing was seen of, and that do not fail the check anyway.
+// An init container that ran after the last write to its sources leaves nothing to see.
 func (c containerCheck) unobserved() []finding {
-	return c.matching(func(f finding) bool { return f.Evidence != record.Observed && !f.isStale() && !c.vouchedFor(f) })
+	return c.matching(func(f finding) bool {
+		settled := f.isStale() || f.fromInit && f.Verdict == record.Current
+		return f.Evidence != record.Observed && !settled && !c.confirmedByEndpoint(f)
+	})
 }
 
-func mend(pod *podCheck, stale []finding, restartHelps bool, obstacle string) string {
+func nextStep(pod *podCheck, stale []finding, restartHelps bool, obstacle string) string {
 	switch {
-	case pod.has(finding.isLost):
+	case len(pod.missing) > 0:
 		return "put back what is missing, or drop the reference to it or make it optional; a new Pod would not start"
+	case slices.ContainsFunc(stale, func(f finding) bool { return blamesCache(f.Config) }):
+		return useNewName + "; a restart on the same node may get the old data again"
 	case !restartHelps:
 		return "this may still catch up by itself; check again with kubectl kz verify"
 	case obstacle != "":
@@ -76,17 +103,19 @@ func mend(pod *podCheck, stale []finding, restartHelps bool, obstacle string) st
 	return next
 }
 
-// wayIn says what would let kz see a value.
-func wayIn(unseen error) string {
+// howToObserve says what would let kz see a value.
+func howToObserve(unobserved error) string {
 	switch {
-	case errors.Is(unseen, podio.ErrNoCat):
+	case errors.Is(unobserved, podio.ErrNoCat):
 		return "look with --debug-image busybox, or add an endpoint to kz.yaml"
-	case errors.Is(unseen, podio.ErrExecForbidden):
+	case errors.Is(unobserved, podio.ErrExecForbidden):
 		return "grant that right, or add an endpoint to kz.yaml"
-	case errors.Is(unseen, podio.ErrForwardForbidden):
+	case errors.Is(unobserved, podio.ErrForwardForbidden), errors.Is(unobserved, errReadForbidden):
 		return "grant that right"
+	case errors.Is(unobserved, errNoExec):
+		return "leave it out to read the values"
 	}
-	return "mend that and check again with kubectl kz verify"
+	return "fix that and check again"
 }
 
 func summarize(pods []*podCheck) string {
@@ -99,7 +128,7 @@ func summarize(pods []*podCheck) string {
 			for _, f := range container.findings() {
 				if f.Verdict == record.Current {
 					counts[string(f.Evidence)]++
-					files = files || f.Via == record.ViaVolume && !container.vouchedFor(f)
+					files = files || f.Via == record.ViaVolume && !f.fromInit && !container.confirmedByEndpoint(f)
 				} else {
 					counts[string(f.Verdict)]++
 				}

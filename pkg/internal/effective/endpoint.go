@@ -35,7 +35,7 @@ func (c *checker) endpointsOf(pod workload.OwnedPod) []settings.Endpoint {
 
 // fieldSource gives a field's source its hash. A Pod that a rollout holds back keeps the generation that it names.
 func (c *checker) fieldSource(pod *corev1.Pod, field settings.Field) manifest.Ref {
-	return withHash(field.Source(pod.Namespace), sourcesOf(pod.Namespace, &pod.Spec), slices.Collect(maps.Keys(c.workloads)))
+	return withHash(field.Source(pod.Namespace), sourcesOf(pod.Namespace, &pod.Spec), slices.Collect(maps.Keys(c.live)))
 }
 
 // withHash finds a name, or else a generation of it, in the first list that has either.
@@ -62,13 +62,13 @@ func (c *checker) askEndpoints(ctx context.Context, pod *podCheck, last []contai
 			origin := read{source: c.now.get(c.fieldSource(pod.Pod, field)), key: field.Key, named: true}
 			i := pod.containerFor(owner, origin)
 			f := c.judgeField(origin, field, reply, err, pod.unknownSecrets)
-			if before, ok := staleIn(last, i, f); ok && err != nil && !errors.Is(err, errGone) {
+			if before, ok := staleIn(last, i, f); ok && err != nil && !errors.Is(err, podio.ErrPodGone) {
 				f = before // What was seen to be stale stays so until it is seen again.
 			}
 			if f.isStale() {
-				f.waiting = waited < pod.timeToReload(endpoint, f)
-			} else if err != nil && !errors.Is(err, errGone) && !errors.Is(err, podio.ErrForwardForbidden) {
-				f.waiting = waited < endpointWarmUp
+				f.pending = waited < pod.timeToReload(endpoint, f)
+			} else if err != nil && !errors.Is(err, podio.ErrPodGone) && !errors.Is(err, podio.ErrForwardForbidden) {
+				f.pending = waited < endpointWarmUp
 			}
 			pod.containers[i].answers = append(pod.containers[i].answers, f)
 		}
@@ -119,8 +119,8 @@ func (c *checker) fetchReply(ctx context.Context, pod *corev1.Pod, endpoint sett
 		Headers: map[string]string{"Accept": "application/json"},
 	}
 	reply, err := podio.Send(ctx, c.cluster, pod, request)
-	if err != nil && !errors.Is(err, podio.ErrForwardForbidden) && podio.Refresh(ctx, c.cluster, pod) == nil {
-		return document{}, errGone
+	if err != nil && !errors.Is(err, podio.ErrForwardForbidden) && podio.Reread(ctx, c.cluster, pod) == nil {
+		return document{}, podio.ErrPodGone
 	}
 	var parsed document
 	if err == nil {
@@ -132,16 +132,16 @@ func (c *checker) fetchReply(ctx context.Context, pod *corev1.Pod, endpoint sett
 	return parsed, nil
 }
 
-func (c *checker) judgeField(origin read, field settings.Field, reply document, unseen error, unknownSecrets bool) finding {
+func (c *checker) judgeField(origin read, field settings.Field, reply document, unobserved error, unknownSecrets bool) finding {
 	v := value{slot: slot{record.ViaEndpoint, field.Field}, want: origin.file(origin.key), reads: []read{origin}}
 	switch {
 	case origin.fault() != "":
 		return unknown(v, origin.fault())
 	case !v.want.set:
 		return unknown(v, fmt.Sprintf("%s has no key %s (%s)", origin.ref, origin.key, field.Position))
-	case unseen != nil:
-		f := unknown(v, unseen.Error())
-		f.unseen = unseen
+	case unobserved != nil:
+		f := unknown(v, unobserved.Error())
+		f.unobserved = unobserved
 		return f
 	}
 	answer := reply.at(field.Field)
@@ -159,7 +159,7 @@ func (c *checker) judgeField(origin read, field settings.Field, reply document, 
 		c.Secrets.Add([]byte(found.text))
 	}
 	old := c.before.get(origin.ref).file(origin.key)
-	familiar := old.set && answer.equals(old.text)
-	f.Expected, f.Found = contrast(v.want, found, origin.isSecret() || unknownSecrets && !familiar, c.Secrets)
+	known := old.set && answer.equals(old.text)
+	f.Expected, f.Found = displayValues(v.want, found, origin.isSecret() || unknownSecrets && !known, c.Secrets)
 	return f
 }

@@ -73,7 +73,7 @@ func (e *environment) define(variable corev1.EnvVar) value {
 	case variable.Value != "" || variable.ValueFrom == nil:
 		return e.expand(variable.Value)
 	case !isConfig:
-		return value{want: content{hole(variable.Name), true}, holes: []string{variable.Name}}
+		return value{want: content{placeholder(variable.Name), true}, placeholders: []string{variable.Name}}
 	}
 	r := read{source: e.from.get(ref.Source(e.namespace)), key: ref.Key, optional: ref.Optional, named: true}
 	want, earlier := r.variable(ref.Key), e.lookup(variable.Name)
@@ -96,13 +96,13 @@ func (e *environment) expand(text string) value {
 			return "", false
 		}
 		if !part.want.set && serviceLink.MatchString(name) {
-			part.want, part.holes = content{hole(name), true}, []string{name}
+			part.want, part.placeholders = content{placeholder(name), true}, []string{name}
 		}
-		v.reads, v.holes = append(v.reads, part.reads...), append(v.holes, part.holes...)
+		v.reads, v.placeholders = append(v.reads, part.reads...), append(v.placeholders, part.placeholders...)
 		v.doubt, v.shadowsSecret = cmp.Or(v.doubt, part.doubt), v.shadowsSecret || part.shadowsSecret
 		return part.want.text, part.want.set
 	})}
-	v.holes = slices.Compact(slices.Sorted(slices.Values(v.holes)))
+	v.placeholders = slices.Compact(slices.Sorted(slices.Values(v.placeholders)))
 	return v
 }
 
@@ -123,8 +123,8 @@ func (e *environment) values() []value {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		v := e.lookup(name)
-		for _, part := range v.holes {
-			if final, ok := e.defined[part]; ok && final.want.text != hole(part) && !serviceLink.MatchString(part) {
+		for _, part := range v.placeholders {
+			if final, ok := e.defined[part]; ok && final.want.text != placeholder(part) && !serviceLink.MatchString(part) {
 				v.doubt = "it takes in $(" + part + "), which a later entry overwrites"
 			}
 		}

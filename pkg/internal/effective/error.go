@@ -22,7 +22,7 @@ type Group struct {
 	Container string
 	Pods      []string
 	Config    []record.Config
-	// Next says what mends it.
+	// Next says what fixes it.
 	Next string
 }
 
@@ -32,13 +32,16 @@ func (e *Error) add(pod *podCheck, container string, findings []finding, next st
 	}
 	group := Group{Workload: pod.Workload, Container: container, Pods: []string{pod.Name}, Next: next}
 	for _, f := range findings {
-		if f.Holds = ""; !f.isStale() && f.unseen != nil {
-			f.Reason = f.unseen.Error()
+		if f.Holds = ""; !f.isStale() && f.unobserved != nil {
+			f.Reason = f.unobserved.Error()
 		}
 		group.Config = append(group.Config, f.Config)
 	}
-	for i, other := range e.Groups {
-		if other.Workload == group.Workload && other.Container == container && other.Next == next && slices.Equal(other.Config, group.Config) {
+	for i, other := range slices.Backward(e.Groups) {
+		if other.Workload != group.Workload {
+			break // Pods come in the order of their workloads.
+		}
+		if other.Container == container && other.Next == next && slices.Equal(other.Config, group.Config) {
 			e.Groups[i].Pods = append(e.Groups[i].Pods, pod.Name)
 			return
 		}
@@ -55,20 +58,20 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) headline() string {
-	stale, unseen := map[[2]string]bool{}, map[[2]string]bool{}
+	stale, unobserved := map[[2]string]bool{}, map[[2]string]bool{}
 	for _, group := range e.Groups {
 		for _, pod := range group.Pods {
 			if id := [2]string{group.Workload.Namespace, pod}; group.Config[0].Verdict == record.Stale {
 				stale[id] = true
 			} else {
-				unseen[id] = true
+				unobserved[id] = true
 			}
 		}
 	}
 	if len(stale) > 0 {
 		return "config is stale in " + manifest.Count(len(stale), "Pod")
 	}
-	return "config was not observed in " + manifest.Count(len(unseen), "Pod") + ", and --require-observed is set"
+	return "config was not observed in " + manifest.Count(len(unobserved), "Pod") + ", and --require-observed is set"
 }
 
 func (g Group) lines() []string {

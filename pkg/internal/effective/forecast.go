@@ -1,6 +1,7 @@
 package effective
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
-	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 // Versions is one object before and after a change, as the server has it or would. Before is nil for a new object,
@@ -19,82 +19,104 @@ type Versions struct {
 	Before, After *unstructured.Unstructured
 }
 
-// Warning says that a change will not reach a workload's running Pods. It holds no value.
+// Warning says what a change of config will do, or fail to do, to a workload's Pods. It holds no value.
 type Warning struct {
 	Workload manifest.Ref
-	Message  string
+	// Restart is true if a reloader will replace the Pods. Otherwise they will hold stale config.
+	Restart bool
+	Message string
 }
 
-// Forecast finds the workloads whose env or subPath files will change while their Pods stay.
+// Risk returns the warning as one of an object's risks.
+func (w Warning) Risk() string {
+	if w.Restart {
+		return "restart: " + w.Message
+	}
+	return "stale config: " + w.Message
+}
+
+// Forecast finds the workloads that a change of config will not reach, and those that a reloader will roll.
 func Forecast(objects []Versions) []Warning {
 	before, after := sources{}, sources{}
 	for _, object := range objects {
-		for _, version := range []*unstructured.Unstructured{object.Before, object.After} {
-			if version != nil && isSource(manifest.RefOf(version)) {
-				ref := manifest.RefOf(version)
-				before[ref], after[ref] = newSource(ref, object.Before), newSource(ref, object.After)
-				break
-			}
+		if version := cmp.Or(object.Before, object.After); version != nil && isSource(manifest.RefOf(version)) {
+			ref := manifest.RefOf(version)
+			before[ref], after[ref] = newSource(ref, object.Before), newSource(ref, object.After)
+			after[ref].inheritKeys(before[ref])
 		}
 	}
-	after.succeed(before)
+	updated := updatedSources(before, after)
 
 	var warnings []Warning
 	for _, object := range objects {
-		if !keepsItsPods(object) {
+		template := workload.Template(object.After)
+		if template == nil || !hasRunningPods(object) {
 			continue
 		}
-		if keys := stuckKeys(object.After, before, after); len(keys) > 0 {
-			warnings = append(warnings, newWarning(object.After, keys))
+		ref := manifest.RefOf(object.After)
+		reload, marked := reloadOf(object.After, template, updated)
+		recreated := recreatedImmutables(sourcesOf(ref.Namespace, &template.Spec), before, after)
+		switch {
+		case len(recreated) > 0:
+			warnings = append(warnings, Warning{Workload: ref, Message: fmt.Sprintf("the change to %s may not reach even new Pods of %s: %s; %s",
+				manifest.Some(recreated), ref, cachedByKubelet, useNewName)})
+		case workload.TemplateChanged(object.Before, object.After):
+		case marked:
+			warnings = append(warnings, Warning{ref, true, fmt.Sprintf("%s should replace its Pods, as %s changes", reload.Reloader, reload.Source)})
+		default:
+			if keys := stuckKeys(ref.Namespace, template, before, after); len(keys) > 0 {
+				warnings = append(warnings, staleWarning(object.After, keys))
+			}
 		}
 	}
 	slices.SortFunc(warnings, func(a, b Warning) int { return a.Workload.Compare(b.Workload) })
 	return warnings
 }
 
-// keepsItsPods reports whether an object has running Pods that the change will not replace.
-func keepsItsPods(object Versions) bool {
-	if workload.RawTemplate(object.Before) == nil || workload.RawTemplate(object.After) == nil {
+// hasRunningPods reports whether a workload runs Pods both before and after a change.
+func hasRunningPods(object Versions) bool {
+	if object.Before == nil {
 		return false
 	}
 	switch manifest.RefOf(object.After).GroupKind() {
-	case manifest.CronJob, manifest.PodTemplate:
-		return false
 	case manifest.Job:
 		active, _, _ := unstructured.NestedInt64(object.Before.Object, "status", "active")
 		return active > 0
 	case manifest.Pod:
 		return manifest.StringAt(object.Before.Object, "status", "phase") == string(corev1.PodRunning)
 	}
-	for _, version := range []*unstructured.Unstructured{object.Before, object.After} {
-		if replicas, set, _ := unstructured.NestedInt64(version.Object, "spec", "replicas"); set && replicas == 0 {
-			return false
+	return workload.PodCount(object.Before) > 0 && workload.PodCount(object.After) > 0
+}
+
+func recreatedImmutables(used []manifest.Ref, before, after sources) []string {
+	var names []string
+	for _, ref := range used {
+		if old, now := before.get(ref), after.get(ref); old.isImmutable() && now.object != nil && !old.hasSameData(now) {
+			names = append(names, ref.String())
 		}
 	}
-	return !workload.ReplacesPods(object.Before, object.After)
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // stuckKeys names the changed keys that a workload's Pods take only when they start, by source.
-func stuckKeys(object *unstructured.Unstructured, before, after sources) map[manifest.Ref][]string {
-	template := workload.Template(object)
-	if template == nil {
-		return nil
-	}
+func stuckKeys(namespace string, template *corev1.PodTemplateSpec, before, after sources) map[manifest.Ref][]string {
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Namespace = object.GetNamespace()
-	sidecars := slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool {
-		return c.RestartPolicy == nil || *c.RestartPolicy != corev1.ContainerRestartPolicyAlways
-	})
+	pod.Namespace = namespace
 	keys := map[manifest.Ref][]string{}
-	for _, container := range slices.Concat(sidecars, pod.Spec.Containers) {
-		previous := bySlot(expected(pod, &container, before))
-		for _, v := range expected(pod, &container, after) {
-			if v.via == record.ViaVolume || v.want == previous[v.slot].want {
+	for _, container := range podContainers(&pod.Spec) {
+		previous := bySlot(expected(pod, container, before))
+		for _, v := range expected(pod, container, after) {
+			if v.followsSource() || v.fromInit && !v.copied || v.want == previous[v.slot].want {
 				continue
+			}
+			via := string(v.via)
+			if v.fromInit {
+				via = "init container " + container.Name
 			}
 			for _, r := range v.origins() {
 				if before.get(r.ref).file(r.key) != r.file(r.key) {
-					keys[r.ref] = append(keys[r.ref], fmt.Sprintf("%s (%s)", r.key, v.via))
+					keys[r.ref] = append(keys[r.ref], fmt.Sprintf("%s (%s)", r.key, via))
 				}
 			}
 		}
@@ -102,7 +124,7 @@ func stuckKeys(object *unstructured.Unstructured, before, after sources) map[man
 	return keys
 }
 
-func newWarning(object *unstructured.Unstructured, keys map[manifest.Ref][]string) Warning {
+func staleWarning(object *unstructured.Unstructured, keys map[manifest.Ref][]string) Warning {
 	var changes []string
 	for ref, names := range keys {
 		slices.Sort(names)
@@ -114,5 +136,5 @@ func newWarning(object *unstructured.Unstructured, keys map[manifest.Ref][]strin
 		next = "--restart-stale cannot help, as " + obstacle
 	}
 	ref := manifest.RefOf(object)
-	return Warning{ref, fmt.Sprintf("the change to %s will not reach the running Pods of %s; %s", strings.Join(changes, " and "), ref, next)}
+	return Warning{Workload: ref, Message: fmt.Sprintf("the change to %s will not reach the running Pods of %s; %s", strings.Join(changes, " and "), ref, next)}
 }

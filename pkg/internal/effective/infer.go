@@ -47,28 +47,30 @@ func digest(parts ...string) string {
 }
 
 // infer gives the verdict on a value that could not be seen, as far as the last record and the API settle it.
-func (s *subject) infer(v value, unseen error) finding {
-	_, lost := v.lostKey()
-	switch verdict := s.settle(v); {
+func (s *containerView) infer(v value, unobserved error) finding {
+	_, missing := v.missingKey()
+	switch verdict := s.inferVerdict(v); {
 	case v.uncertainty() != "":
-		return unknown(v, unseen.Error())
-	case lost, verdict == record.Stale && v.via != record.ViaVolume: // A volume may have caught up, or not.
+		return unknown(v, unobserved.Error())
+	case missing, verdict == record.Stale && v.via != record.ViaVolume: // A volume may have caught up, or not.
 		return s.inferredStale(v)
+	case verdict == record.Current && s.mayBeCached(v):
+		return unknown(v, cachedByKubelet)
 	case verdict == record.Current && s.startedWith(v.emptiedBy, v.via):
 		return s.current(v, record.Inferred)
 	}
-	return unknown(v, unseen.Error())
+	return unknown(v, unobserved.Error())
 }
 
-func (s *subject) settle(v value) record.Verdict {
-	if verdict := s.recall(v); verdict != record.Unknown {
+func (s *containerView) inferVerdict(v value) record.Verdict {
+	if verdict := s.verdictFromRecord(v); verdict != record.Unknown {
 		return verdict
 	}
-	return s.deduce(v)
+	return s.verdictFromTimestamps(v)
 }
 
-// recall goes by what the last record says that this very run of the container holds. It needs no clock.
-func (s *subject) recall(v value) record.Verdict {
+// verdictFromRecord goes by what the last record says that this very run of the container holds. It needs no clock.
+func (s *containerView) verdictFromRecord(v value) record.Verdict {
 	recorded, listed := s.recorded[v.slot]
 	holds, old := recorded.Holds, s.previous[v.slot]
 	switch unchanged := old.want == v.want; {
@@ -86,9 +88,9 @@ func (s *subject) recall(v value) record.Verdict {
 	return record.Unknown
 }
 
-// deduce goes by the times of the container's start and of the writes. A write after the start proves nothing by
+// verdictFromTimestamps goes by the times of the container's start and of the writes. A write after the start proves nothing by
 // itself: it may have changed another key, or changed this one back.
-func (s *subject) deduce(v value) record.Verdict {
+func (s *containerView) verdictFromTimestamps(v value) record.Verdict {
 	switch {
 	case s.startedWith(v.reads, v.via):
 		return record.Current
@@ -103,7 +105,7 @@ func (s *subject) deduce(v value) record.Verdict {
 }
 
 // startedWith reports whether the container surely started with the keys as they are now.
-func (s *subject) startedWith(reads []read, via record.Via) bool {
+func (s *containerView) startedWith(reads []read, via record.Via) bool {
 	created, started := s.pod.CreationTimestamp.Time, s.started()
 	return !slices.ContainsFunc(reads, func(r read) bool {
 		written := r.written(r.key)
@@ -120,7 +122,7 @@ func (s *subject) startedWith(reads []read, via record.Via) bool {
 }
 
 // startedWithPrevious reports whether the container started no earlier than the version that this run replaced.
-func (s *subject) startedWithPrevious(v value) bool {
+func (s *containerView) startedWithPrevious(v value) bool {
 	if s.recorded[v.slot].Verdict == record.Stale {
 		return false
 	}
@@ -142,7 +144,7 @@ func (s *subject) startedWithPrevious(v value) bool {
 }
 
 // startedBeforeChange reports whether the container started before this run changed one of the value's keys.
-func (s *subject) startedBeforeChange(v value) bool {
+func (s *containerView) startedBeforeChange(v value) bool {
 	return s.recorded != nil || slices.ContainsFunc(v.reads, func(r read) bool {
 		written := r.written(r.key)
 		return s.changedNow(r) && s.pod.CreationTimestamp.Time.Before(written) && written.Sub(s.started()) >= clearlyBefore
@@ -150,24 +152,31 @@ func (s *subject) startedBeforeChange(v value) bool {
 }
 
 // changedNow reports whether this run changed a key.
-func (s *subject) changedNow(r read) bool { return s.before.get(r.ref).file(r.key) != r.file(r.key) }
+func (s *containerView) changedNow(r read) bool {
+	return s.before.get(r.ref).file(r.key) != r.file(r.key)
+}
 
-func (s *subject) started() time.Time {
+func (s *containerView) started() time.Time {
 	if running := s.status.State.Running; running != nil {
 		return running.StartedAt.Time
+	}
+	if ended := s.status.State.Terminated; ended != nil {
+		return ended.StartedAt.Time
 	}
 	return time.Time{}
 }
 
 // inferredStale says what the container holds only where that is known.
-func (s *subject) inferredStale(v value) finding {
+func (s *containerView) inferredStale(v value) finding {
 	old, recorded := s.previous[v.slot], s.recorded[v.slot]
 	f := s.stale(v, v.filled(nil, content{}), old.filled(nil, content{}), record.Inferred)
-	f.Reason += ", and the container started before the change"
+	if !v.fromInit && !blamesCache(f.Config) {
+		f.Reason += ", and the container started before the change"
+	}
 	if recorded.Holds == old.mark() || recorded.Holds == "" && old.want != v.want {
 		return f
 	}
-	f.Expected, _ = contrast(v.filled(nil, content{}), content{}, v.isSecret(), s.Secrets)
+	f.Expected, _ = displayValues(v.filled(nil, content{}), content{}, v.isSecret(), s.Secrets)
 	f.Found, f.Holds = olderValue, differsFrom+v.mark()
 	if v.isSecret() {
 		f.Found = manifest.Mask

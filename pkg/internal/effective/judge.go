@@ -1,6 +1,7 @@
 package effective
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,21 +15,20 @@ import (
 // finding is the verdict on one value. The zero finding is for a value that is rightly absent.
 type finding struct {
 	record.Config
-	// waiting is true while time alone may still mend it.
-	waiting bool
-	// lost is true if the Pod requires a key or source that is gone, so that no restart would mend it.
-	lost bool
+	// pending is true while time alone may still fix it.
+	pending bool
+	// fromInit is true for a value of an init container that has ended. There is no way to read one.
+	fromInit bool
 	// refreshed is true for a current file that may have changed since the app started, and justRefreshed if this run
 	// changed it.
 	refreshed, justRefreshed bool
-	// unseen says why kz could not look.
-	unseen error
+	// unobserved says why kz could not look.
+	unobserved error
 }
 
 func (f finding) isStale() bool    { return f.Verdict == record.Stale }
-func (f finding) isLost() bool     { return f.lost }
-func (f finding) mayCatchUp() bool { return f.waiting }
-func (f finding) staysStale() bool { return f.isStale() && !f.waiting }
+func (f finding) isPending() bool  { return f.pending }
+func (f finding) staysStale() bool { return f.isStale() && !f.pending }
 
 func newFinding(at slot, origin read, verdict record.Verdict, evidence record.Evidence) finding {
 	return finding{Config: record.Config{
@@ -42,11 +42,11 @@ func unknown(v value, reason string) finding {
 	return f
 }
 
-func (s *subject) judgeAll(seen sight) []finding {
+func (s *containerView) judgeAll(seen observation) []finding {
 	var findings []finding
 	for _, v := range s.values {
 		f := s.judge(v, seen)
-		if f.Verdict == record.Unknown && v.via != record.ViaVolume {
+		if f.Verdict == record.Unknown && !v.followsSource() {
 			f.Holds = s.recorded[v.slot].Holds // It cannot have changed.
 		}
 		if f.Verdict != "" {
@@ -56,11 +56,16 @@ func (s *subject) judgeAll(seen sight) []finding {
 	return findings
 }
 
-func (s *subject) judge(v value, seen sight) finding {
-	if reason := v.unknowable(); reason != "" {
+func (s *containerView) judge(v value, seen observation) finding {
+	if reason := v.whyUnknowable(); reason != "" {
 		f := unknown(v, reason)
-		f.lost = slices.ContainsFunc(v.reads, read.lacksSource)
+		if i := slices.IndexFunc(v.origins(), func(r read) bool { return errors.Is(r.err, errReadForbidden) }); i >= 0 {
+			f.unobserved = v.origins()[i].err
+		}
 		return f
+	}
+	if v.fromInit && s.status.State.Terminated != nil {
+		return s.inferInit(v)
 	}
 	found, err := seen.of(v.slot)
 	if err != nil {
@@ -70,7 +75,7 @@ func (s *subject) judge(v value, seen sight) finding {
 		} else {
 			f = s.infer(v, err)
 		}
-		f.unseen = err
+		f.unobserved = err
 		return f
 	}
 	want, old := v.filled(seen.env, found), s.previous[v.slot].filled(seen.env, found)
@@ -78,42 +83,56 @@ func (s *subject) judge(v value, seen sight) finding {
 		return s.current(v, record.Observed)
 	}
 	// What this slot is known to have been given cannot have come from anywhere else.
-	familiar := found.set && (found == old || s.recorded[v.slot].Holds == mark(v.slot, found))
-	if f, excused := s.excuse(v, found, familiar, seen.indirect); excused {
+	known := found.set && (found == old || s.recorded[v.slot].Holds == mark(v.slot, found))
+	if seen.viaDebugger && v.via == record.ViaEnv && !known && (found.set || old.set || old == want) {
+		return s.judgeChangedByProcess(v, found)
+	}
+	if f, explained := s.explainDifference(v, found, known); explained {
 		return f
 	}
-	if found.set && !familiar && s.secretsMayHaveChanged() {
+	if found.set && !known && s.secretsMayHaveChanged() {
 		v.shadowsSecret = true
 	}
 	return s.stale(v, want, found, record.Observed)
 }
 
-// excuse gives the verdict on a value that differs from what is declared, yet need not be stale.
-func (s *subject) excuse(v value, found content, familiar, indirect bool) (finding, bool) {
-	_, lost := v.lostKey()
+// judgeChangedByProcess is for a variable of the first process that holds neither the declared value nor a known older one.
+// An entrypoint may have put a password in place of a reference to it. So the value is secret, and proves nothing.
+func (s *containerView) judgeChangedByProcess(v value, found content) finding {
+	s.Secrets.Add([]byte(found.text))
+	if f, explained := s.explainDifference(v, found, false); explained {
+		return f
+	}
+	if _, missing := v.missingKey(); missing || s.inferVerdict(v) == record.Stale {
+		return s.inferredStale(v)
+	}
+	return unknown(v, "the container's first process holds another value: it is stale, or the process has changed the variable itself")
+}
+
+// explainDifference gives the verdict on a value that differs from what is declared, yet need not be stale.
+func (s *containerView) explainDifference(v value, found content, known bool) (finding, bool) {
+	_, missing := v.missingKey()
 	switch isEnv := v.via == record.ViaEnv; {
-	case lost:
+	case missing:
 	case isEnv && !v.want.set:
-		return s.excuseLeftover(v, familiar)
+		return s.explainLeftover(v, known)
 	case isEnv && !found.set && len(validation.IsEnvVarName(v.target)) > 0:
 		return unknown(v, "older kubelets skip a key that is not a valid variable name"), true
-	case familiar:
+	case known:
 	case v.uncertainty() != "":
 		return unknown(v, v.uncertainty()), true
-	case isEnv && indirect && s.settle(v) == record.Current:
-		return unknown(v, "the container's first process has changed the variable since it started"), true
 	}
 	return finding{}, false
 }
 
-// excuseLeftover is for a variable that is set though its key is gone. The image may set one of that name too.
-func (s *subject) excuseLeftover(v value, familiar bool) (finding, bool) {
+// explainLeftover is for a variable that is set though its key is gone. The image may set one of that name too.
+func (s *containerView) explainLeftover(v value, known bool) (finding, bool) {
 	recorded, listed := s.recorded[v.slot]
 	created, removed := s.pod.CreationTimestamp.Time, v.origins()[0].lastWrite
 	// Within one second, only a record tells the Pods that this run made from those that were there.
 	wasThere := s.recorded != nil || len(s.Earlier) == 0 && !created.After(removed) || created.Before(removed)
 	switch {
-	case listed && recorded.Verdict != record.Unknown, familiar && wasThere && !s.startedWith(v.reads, v.via):
+	case listed && recorded.Verdict != record.Unknown, known && wasThere && !s.startedWith(v.reads, v.via):
 		return finding{}, false
 	case !listed && (!wasThere || s.recorded != nil), s.startedWith(v.reads, v.via):
 		return finding{}, true
@@ -122,14 +141,14 @@ func (s *subject) excuseLeftover(v value, familiar bool) (finding, bool) {
 }
 
 // secretsMayHaveChanged reports whether a value of unknown origin can be from a key that a Secret has since lost.
-func (s *subject) secretsMayHaveChanged() bool {
+func (s *containerView) secretsMayHaveChanged() bool {
 	return slices.ContainsFunc(sourcesOf(s.pod.Namespace, &s.pod.Spec), func(ref manifest.Ref) bool {
 		secret := read{source: s.now.get(ref), key: anyKey}
 		return secret.isSecret() && !s.startedWith([]read{secret}, record.ViaSubPath)
 	})
 }
 
-func (s *subject) current(v value, evidence record.Evidence) finding {
+func (s *containerView) current(v value, evidence record.Evidence) finding {
 	if !v.want.set {
 		return finding{}
 	}
@@ -137,19 +156,21 @@ func (s *subject) current(v value, evidence record.Evidence) finding {
 	origin := origins[max(slices.IndexFunc(origins, func(r read) bool { return r.gave }), 0)]
 	f := newFinding(v.slot, origin, record.Current, evidence)
 	f.Holds = v.mark()
-	f.refreshed = v.via == record.ViaVolume && !s.startedWith(v.reads, v.via)
+	f.refreshed = v.followsSource() && !s.startedWith(v.reads, v.via)
 	f.justRefreshed = f.refreshed && s.changedNow(origin)
 	return f
 }
 
-func (s *subject) stale(v value, want, found content, evidence record.Evidence) finding {
-	f := newFinding(v.slot, s.blame(v, found), record.Stale, evidence)
-	_, lostKey := v.lostKey()
-	f.lost = lostKey || v.volumeLacks != ""
-	f.waiting = v.via == record.ViaVolume && !f.lost
-	f.Reason = whyStale(v, lostKey)
-	f.Expected, f.Found = contrast(want, found, v.isSecret(), s.Secrets)
-	if f.Holds = differsFrom + v.mark(); !v.isSecret() && len(v.holes) == 0 {
+func (s *containerView) stale(v value, want, found content, evidence record.Evidence) finding {
+	f := newFinding(v.slot, s.changedKey(v, found), record.Stale, evidence)
+	_, missingKey := v.missingKey()
+	cached := s.mayBeCached(v)
+	f.pending = v.followsSource() && !missingKey && v.volumeLacks == "" && !cached && !s.refreshIsOverdue(v)
+	if f.Reason = whyStale(v, missingKey); cached {
+		f.Reason = cachedByKubelet
+	}
+	f.Expected, f.Found = displayValues(want, found, v.isSecret(), s.Secrets)
+	if f.Holds = differsFrom + v.mark(); !v.isSecret() && len(v.placeholders) == 0 {
 		f.Holds = mark(v.slot, found)
 	}
 	if v.isSecret() {
@@ -158,10 +179,17 @@ func (s *subject) stale(v value, want, found content, evidence record.Evidence) 
 	return f
 }
 
-// blame picks, of the keys that make up a stale value, the one that has changed.
-func (s *subject) blame(v value, found content) read {
-	if lost, ok := v.lostKey(); ok {
-		return lost
+// refreshIsOverdue reports whether an audit need not wait for a file. A key's removal can leave no timestamp.
+func (s *containerView) refreshIsOverdue(v value) bool {
+	return s.Audit && v.want.set && !slices.ContainsFunc(v.origins(), func(r read) bool {
+		return r.lastWrite.IsZero() || s.serverTime().Sub(r.lastWrite) < 2*kubeletSync
+	})
+}
+
+// changedKey picks, of the keys that make up a stale value, the one that has changed.
+func (s *containerView) changedKey(v value, found content) read {
+	if missing, ok := v.missingKey(); ok {
+		return missing
 	}
 	origins := v.origins()
 	changed := slices.IndexFunc(origins, s.changedNow)
@@ -171,9 +199,11 @@ func (s *subject) blame(v value, found content) read {
 	return origins[max(changed, 0)]
 }
 
-func whyStale(v value, lost bool) string {
+func whyStale(v value, missing bool) string {
 	cause := "the kubelet has not refreshed the volume"
 	switch {
+	case v.fromInit:
+		cause = initRunsOnce
 	case v.via == record.ViaEnv:
 		cause = "env is fixed when a container starts"
 	case v.emptiedBy != nil:
@@ -184,7 +214,7 @@ func whyStale(v value, lost bool) string {
 		cause = "the kubelet refreshes no file of the volume while " + v.volumeLacks + " is missing"
 	}
 	switch {
-	case lost:
+	case missing:
 		return "the key was removed, though the Pod requires it"
 	case !v.want.set:
 		return fmt.Sprintf("the key was removed, but %s", cause)

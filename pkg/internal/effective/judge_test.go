@@ -25,15 +25,15 @@ const (
 	fromSecret    = "envFrom: [{secretRef: {name: c}}]"
 )
 
-var blind = sight{err: podio.ErrNoCat}
+var blind = observation{err: podio.ErrNoCat}
 
 func cm(written int, pairs ...string) *unstructured.Unstructured {
 	return config("ConfigMap/c", written, pairs...)
 }
 
-func env(pairs ...string) sight {
+func env(pairs ...string) observation {
 	variables, _ := parseEnviron(podio.File{Content: []byte(strings.Join(pairs, "\x00"))}, false)
-	return sight{env: variables}
+	return observation{env: variables}
 }
 
 // story follows one Pod through several runs, each of which knows the record of the one before.
@@ -44,15 +44,16 @@ type story struct {
 }
 
 // ship writes the objects, if there are any, and returns the verdicts on what is then seen.
-func (s *story) ship(seen sight, objects ...*unstructured.Unstructured) string {
-	c := newChecker(nil, Input{Earlier: s.earlier, Secrets: &redact.Redactor{}})
+func (s *story) ship(seen observation, objects ...*unstructured.Unstructured) string {
+	in := Input{Earlier: s.earlier, Secrets: &redact.Redactor{}}
 	if objects != nil {
-		c.Previous, s.live = s.live, objects
+		in.Previous, s.live = s.live, objects
 	}
-	c.use(sourcesAmong(s.live))
-	subject := c.newSubject(s.pod, &s.pod.Spec.Containers[0])
+	in.Live = s.live
 	check := podCheck{OwnedPod: workload.OwnedPod{Pod: s.pod}}
-	check.containers = []containerCheck{{status: subject.status, held: subject.judgeAll(seen)}}
+	view := newChecker(nil, in).newContainerView(check.OwnedPod, podContainers(&s.pod.Spec)[0])
+	view.workloadCreated = second(0)
+	check.containers = []containerCheck{{status: view.status, held: view.judgeAll(seen)}}
 	s.earlier = []record.Pod{check.record()}
 	var verdicts []string
 	for _, f := range check.containers[0].held {
@@ -121,7 +122,7 @@ func TestAnUnreadableSourceExcusesOnlyWhatItMayHaveSet(t *testing.T) {
 
 func TestFiles(t *testing.T) {
 	at := slot{record.ViaVolume, "/e/A"}
-	file := func(f podio.File) sight { return sight{files: map[slot]podio.File{at: f}} }
+	file := func(f podio.File) observation { return observation{files: map[slot]podio.File{at: f}} }
 	s := story{pod: podWith(t, 1, "volumeMounts: [{name: v, mountPath: /e}]", "{name: v, configMap: {name: c}}")}
 	expect(t, s.ship(file(podio.File{Err: fs.ErrNotExist}), cm(0, "A=")), "A stale observed (not set)")
 	expect(t, s.ship(file(podio.File{})), "A current observed")
@@ -141,10 +142,10 @@ func TestAVolumeThatLacksASourceOrKeyIsNotWaitedFor(t *testing.T) {
 		c, now := newChecker(nil, Input{}), sourcesAmong([]*unstructured.Unstructured{cm(10, "A=2")})
 		absent := manifest.NewRef(manifest.ConfigMap, "", "absent")
 		now[absent] = newSource(absent, nil)
-		c.use(now)
-		findings := c.newSubject(pod, &pod.Spec.Containers[0]).judgeAll(sight{})
+		c.updateSources(now)
+		findings := c.newContainerView(workload.OwnedPod{Pod: pod}, &pod.Spec.Containers[0]).judgeAll(observation{})
 		f := findings[slices.IndexFunc(findings, func(f finding) bool { return f.Key == "A" })]
-		if frozen := strings.HasSuffix(want, "missing"); !strings.Contains(f.Reason, want) || f.waiting == frozen || f.lost != frozen {
+		if frozen := strings.HasSuffix(want, "missing"); !strings.Contains(f.Reason, want) || f.pending == frozen || (len(missingKeys(pod, now)) > 0) != frozen {
 			t.Errorf("beside %s: got %+v, want %q", other, f, want)
 		}
 	}
@@ -162,9 +163,11 @@ func TestASubPathFolderIsNotInferredToOutliveAChangeToItsVolume(t *testing.T) {
 func TestADebuggerDoesNotBlameWhatTheEntrypointChanged(t *testing.T) {
 	s := story{pod: podWith(t, 1, fromConfigMap, "")}
 	seen := env("A=rewritten")
-	seen.indirect = true
+	seen.viaDebugger = true
 	expect(t, s.ship(seen, cm(0, "A=1")), "A unknown none")
 	expect(t, s.ship(seen, cm(10, "A=1", "B=")), "A unknown none; B stale observed (not set)")
+	s.earlier = nil
+	expect(t, s.ship(seen), "A unknown none; B unknown none")
 	if _, err := parseEnviron(podio.File{Content: []byte("nginx: master process\x00\x00")}, true); err == nil {
 		t.Error("a process title passed for an environment")
 	}
@@ -177,7 +180,7 @@ func TestInferenceFollowsAValueThroughARevert(t *testing.T) {
 	expect(t, s.ship(blind), "A stale inferred 1; B current inferred")
 	expect(t, s.ship(blind, cm(20, "A=3", "B=1")), "A stale inferred 1; B current inferred")
 	expect(t, s.ship(blind, cm(30, "A=1")), "A current inferred; B stale inferred 1")
-	expect(t, s.ship(sight{err: errGone}), "A unknown none; B unknown none")
+	expect(t, s.ship(observation{err: podio.ErrPodGone}), "A unknown none; B unknown none")
 }
 
 func TestInferenceOnASecretGoesByItsVersion(t *testing.T) {
@@ -234,7 +237,7 @@ func TestInferenceNeverOverstates(t *testing.T) {
 			status.ContainerID, status.State.Running.StartedAt, held = fmt.Sprint(now), second(now), maps.Clone(declared)
 		}
 		run := func(t *rapid.T, objects ...*unstructured.Unstructured) {
-			s.ship(rapid.SampledFrom([]sight{blind, env("A="+held["A"], "B="+held["B"])}).Draw(t, "sight"), objects...)
+			s.ship(rapid.SampledFrom([]observation{blind, env("A="+held["A"], "B="+held["B"])}).Draw(t, "observation"), objects...)
 			for _, got := range s.earlier[0].Containers[0].Config {
 				if got.Verdict != record.Unknown && (got.Verdict == record.Current) != (held[got.Key] == declared[got.Key]) {
 					t.Fatalf("%+v, but it holds %s and should hold %s", got, held[got.Key], declared[got.Key])

@@ -8,8 +8,8 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// gap is one thing that kz could not check, in however many Pods.
-type gap struct {
+// unchecked is one thing that kz could not check, in however many Pods.
+type unchecked struct {
 	cause, next     string
 	workloads, keys []string
 	// unknown is false while the API has settled every value.
@@ -18,36 +18,43 @@ type gap struct {
 
 const notReloaded = "a current file does not prove that the app has reloaded it"
 
-// notes says what was not checked, once for each cause.
-func notes(pods []*podCheck) []record.Note {
-	var gaps []*gap
+// notCheckedNotes says what was not checked, once for each cause.
+func notCheckedNotes(pods []*podCheck) []record.Note {
+	severalNamespaces := slices.ContainsFunc(pods, func(pod *podCheck) bool { return pod.Namespace != pods[0].Namespace })
+	var causes []string
+	byCause := map[string]*unchecked{}
 	for _, pod := range pods {
+		name := pod.Workload.String()
+		if severalNamespaces {
+			name += " in " + pod.Namespace
+		}
 		for _, container := range pod.containers {
 			for _, f := range container.findings() {
-				cause, next := gapOf(f, container)
+				cause, next := whyUnchecked(f, container)
 				if cause == "" {
 					continue
 				}
-				i := slices.IndexFunc(gaps, func(g *gap) bool { return g.cause == cause })
-				if i < 0 {
-					i, gaps = len(gaps), append(gaps, &gap{cause: cause, next: next})
+				if byCause[cause] == nil {
+					causes, byCause[cause] = append(causes, cause), &unchecked{cause: cause, next: next}
 				}
-				gaps[i].add(pod.Workload, f)
+				byCause[cause].add(name, f)
 			}
 		}
 	}
 	var notes []record.Note
-	for _, g := range gaps {
-		notes = append(notes, record.Note{Stage: record.StageConfig, NotChecked: true, Message: g.String()})
+	for _, cause := range causes {
+		notes = append(notes, record.Note{Stage: record.StageConfig, NotChecked: true, Message: byCause[cause].String()})
 	}
 	return notes
 }
 
-func gapOf(f finding, container containerCheck) (cause, next string) {
+func whyUnchecked(f finding, container containerCheck) (cause, next string) {
 	switch {
-	case container.vouchedFor(f):
-	case f.unseen != nil:
-		return f.unseen.Error(), wayIn(f.unseen)
+	case container.confirmedByEndpoint(f):
+	case f.Verdict == record.Unknown && blamesCache(f.Config):
+		return f.Reason, useNewName
+	case f.unobserved != nil:
+		return f.unobserved.Error(), howToObserve(f.unobserved)
 	case f.Verdict == record.Unknown:
 		return f.Reason, ""
 	case f.refreshed && !slices.ContainsFunc(container.answers, finding.isStale):
@@ -56,28 +63,28 @@ func gapOf(f finding, container containerCheck) (cause, next string) {
 	return "", ""
 }
 
-func (g *gap) add(workload manifest.Ref, f finding) {
-	g.workloads = append(g.workloads, workload.String())
+func (u *unchecked) add(workload string, f finding) {
+	u.workloads = append(u.workloads, workload)
 	if f.Verdict == record.Unknown || f.refreshed {
-		g.keys = append(g.keys, f.Source+" "+f.Key)
+		u.keys = append(u.keys, f.Source+" "+f.Key)
 	}
-	g.unknown = g.unknown || f.Verdict == record.Unknown
+	u.unknown = u.unknown || f.Verdict == record.Unknown
 }
 
-func (g *gap) String() string {
-	slices.Sort(g.keys)
-	workloads, keys := manifest.Names("workload", slices.Compact(g.workloads)), manifest.Names("key", slices.Compact(g.keys))
+func (u *unchecked) String() string {
+	slices.Sort(u.keys)
+	workloads, keys := manifest.Names("workload", slices.Compact(u.workloads)), manifest.Names("key", slices.Compact(u.keys))
 	var message string
 	switch {
-	case g.cause == notReloaded:
-		message = fmt.Sprintf("%s (%s; %s)", g.cause, workloads, keys)
-	case g.unknown:
-		message = fmt.Sprintf("config of %s is unknown for %s: %s", workloads, keys, g.cause)
+	case u.cause == notReloaded:
+		message = fmt.Sprintf("%s (%s; %s)", u.cause, workloads, keys)
+	case u.unknown:
+		message = fmt.Sprintf("config of %s is unknown for %s: %s", workloads, keys, u.cause)
 	default:
-		message = fmt.Sprintf("config of %s was inferred from the API and not seen: %s", workloads, g.cause)
+		message = fmt.Sprintf("config of %s was inferred from the API and not seen: %s", workloads, u.cause)
 	}
-	if g.next != "" {
-		message += "; " + g.next
+	if u.next != "" {
+		message += "; " + u.next
 	}
 	return message
 }

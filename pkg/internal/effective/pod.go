@@ -7,8 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
@@ -25,6 +25,13 @@ const (
 type podCheck struct {
 	workload.OwnedPod
 	containers []containerCheck
+	// comparedWith holds the versions of the sources that the verdicts rest on.
+	comparedWith []*source
+	missing      []keyID
+	// gone is true if the Pod was deleted after it had failed the check.
+	gone bool
+	// restarted is true if a container has started since its verdicts were given.
+	restarted bool
 	// filesSettled is when the Pod was first seen with no file behind. From then on the app can reload.
 	filesSettled time.Time
 	// unknownSecrets is true if it may hold a Secret's value that kz has not read, and so cannot mask.
@@ -47,7 +54,7 @@ func (p *podCheck) has(test func(finding) bool) bool {
 
 func (p *podCheck) crashShowsIn() time.Duration {
 	switch {
-	case p.has(func(f finding) bool { return errors.Is(f.unseen, podio.ErrExecFailed) }):
+	case p.has(func(f finding) bool { return errors.Is(f.unobserved, podio.ErrExecFailed) }):
 		return exitReportedWithin
 	case p.has(func(f finding) bool { return f.justRefreshed }):
 		return crashOnReloadWithin
@@ -58,12 +65,20 @@ func (p *podCheck) crashShowsIn() time.Duration {
 // checkPod looks into each container of a Pod, and then asks its endpoints.
 func (c *checker) checkPod(ctx context.Context, pod *podCheck) {
 	last := pod.containers
-	pod.containers = nil
-	// Ephemeral containers come last, and are no part of the release.
-	for i, container := range configref.Containers(&pod.Spec)[:len(pod.Spec.InitContainers)+len(pod.Spec.Containers)] {
-		s := c.newSubject(pod.Pod, container)
+	if c.isOutdated(pod) {
+		last, pod.filesSettled, pod.restarted = nil, time.Time{}, false
+	}
+	pod.containers, pod.comparedWith, pod.missing = nil, nil, missingKeys(pod.Pod, c.now)
+	for _, ref := range c.sourcesOfPods([]*podCheck{pod}) {
+		pod.comparedWith = append(pod.comparedWith, c.now[ref])
+	}
+	var seen observation
+	for i, container := range podContainers(&pod.Spec) {
+		s := c.newContainerView(pod.OwnedPod, container)
 		pod.unknownSecrets = pod.unknownSecrets || s.status.State.Running != nil && s.secretsMayHaveChanged()
-		seen := c.look(ctx, s)
+		if !errors.Is(seen.err, podio.ErrHung) { // A Pod that hangs costs one timeout, however many containers it has.
+			seen = c.inspect(ctx, s)
+		}
 		check := containerCheck{status: s.status, held: s.judgeAll(seen)}
 		if last != nil && seen.err != nil && !hasEnded(seen.err) {
 			// What was seen to be stale stays so until it is seen again, or its container ends.
@@ -71,29 +86,64 @@ func (c *checker) checkPod(ctx context.Context, pod *podCheck) {
 		}
 		pod.containers = append(pod.containers, check)
 	}
-	if pod.filesSettled.IsZero() && !pod.has(finding.mayCatchUp) {
+	if pod.filesSettled.IsZero() && !pod.has(finding.isPending) {
 		pod.filesSettled = time.Now()
 	}
 	c.askEndpoints(ctx, pod, last)
 }
 
-// subject is one container, with all that the API and the last record tell of it.
-type subject struct {
+// update takes up a Pod as it is now, or nil if it has gone. A verdict on a container that has ended since no longer holds.
+func (p *podCheck) update(now *corev1.Pod) {
+	if now == nil {
+		p.gone, p.missing = true, nil
+		p.discard(finding.isStale, podio.ErrPodGone.Error())
+		return
+	}
+	if slices.ContainsFunc(p.containers, func(c containerCheck) bool {
+		return podio.Container{Pod: now, Name: c.status.Name}.Status().ContainerID != c.status.ContainerID
+	}) {
+		p.Pod, p.restarted = now, true
+	}
+}
+
+// discard makes some verdicts unknown.
+func (p *podCheck) discard(test func(finding) bool, reason string) {
+	for _, container := range p.containers {
+		for _, findings := range [][]finding{container.held, container.answers} {
+			for i, f := range findings {
+				if test(f) {
+					findings[i] = finding{Config: record.Config{
+						Source: f.Source, Key: f.Key, Via: f.Via, Target: f.Target, Verdict: record.Unknown, Evidence: record.NoEvidence, Reason: reason,
+					}}
+				}
+			}
+		}
+	}
+}
+
+// containerView is one container, with all that the API and the last record tell of it.
+type containerView struct {
 	*checker
 	pod    *corev1.Pod
 	status corev1.ContainerStatus
 	values []value
+	// workloadCreated is zero if kz has not read the workload.
+	workloadCreated metav1.Time
 	// previous holds its values as they were declared when this run began.
 	previous map[slot]value
 	// recorded holds the last record's verdicts. It is nil unless that record saw this very run of the container.
 	recorded map[slot]record.Config
 }
 
-func (c *checker) newSubject(pod *corev1.Pod, container *corev1.Container) *subject {
-	s := &subject{checker: c, pod: pod, status: podio.Container{Pod: pod, Name: container.Name}.Status()}
+func (c *checker) newContainerView(owned workload.OwnedPod, container *corev1.Container) *containerView {
+	pod := owned.Pod
+	s := &containerView{checker: c, pod: pod, status: podio.Container{Pod: pod, Name: container.Name}.Status()}
 	s.status.Name = container.Name
-	if s.status.State.Terminated != nil {
+	if s.status.State.Terminated != nil && !runsOnce(&pod.Spec, container) {
 		return s
+	}
+	if object := c.live[owned.Workload]; object != nil {
+		s.workloadCreated = object.GetCreationTimestamp()
 	}
 	s.values, s.previous = expected(pod, container, c.now), bySlot(expected(pod, container, c.before))
 	for _, earlier := range c.earlier[string(pod.UID)].Containers {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -17,23 +18,26 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-func newWorkload(t *testing.T, kind, spec, container string) *unstructured.Unstructured {
+func workloadWith(t *testing.T, kind, spec, container string) *unstructured.Unstructured {
 	t.Helper()
 	return decode[unstructured.Unstructured](t, fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: web}, spec: {%s
 		template: {spec: {containers: [{name: main, %s}], volumes: [{name: v, configMap: {name: c}}]}}}}`, kind, spec, container))
 }
 
-func TestAlikePodsAreOneEntryAndOnlyWhatARestartMendsIsListed(t *testing.T) {
+func TestAlikePodsAreOneEntryAndOnlyWhatARestartFixesIsListed(t *testing.T) {
 	stale := finding{Config: record.Config{
 		Source: "ConfigMap/c", Key: "A", Via: record.ViaEnv, Target: "A", Verdict: record.Stale, Evidence: record.Observed,
 		Expected: "2", Found: "1", Reason: "env is fixed",
 	}}
 	conclude := func(spec string, f finding) (Result, error) {
-		web := newWorkload(t, "StatefulSet", spec, "")
+		web := workloadWith(t, "StatefulSet", spec, "")
 		var pods []*podCheck
 		for _, name := range []string{"web-0", "web-1"} {
 			pod := &podCheck{OwnedPod: workload.OwnedPod{Pod: &corev1.Pod{}, Workload: manifest.RefOf(web)}}
 			pod.Name, pod.containers = name, []containerCheck{{status: corev1.ContainerStatus{Name: "main"}, held: []finding{f}}}
+			if f.Key == "GONE" {
+				pod.missing = []keyID{{key: f.Key}}
+			}
 			pods = append(pods, pod)
 		}
 		return newChecker(nil, Input{Live: []*unstructured.Unstructured{web}}).conclude(pods, false)
@@ -46,8 +50,8 @@ func TestAlikePodsAreOneEntryAndOnlyWhatARestartMendsIsListed(t *testing.T) {
       why: env is fixed
     next: --restart-stale cannot help, as its update strategy is OnDelete: delete the Pods`)
 
-	lost, waiting := stale, stale
-	lost.lost, waiting.waiting = true, true
+	missing, pending := stale, stale
+	missing.Key, pending.pending = "GONE", true
 	for _, test := range []struct {
 		spec     string
 		finding  finding
@@ -57,8 +61,8 @@ func TestAlikePodsAreOneEntryAndOnlyWhatARestartMendsIsListed(t *testing.T) {
 		{"", stale, 1, "kubectl rollout restart statefulset/web"},
 		{"updateStrategy: {rollingUpdate: {partition: 1}},", stale, 1, "partition holds"},
 		{"updateStrategy: {rollingUpdate: {partition: 2}},", stale, 0, "partition holds"},
-		{"", lost, 0, "put back what is missing"},
-		{"", waiting, 0, "may still catch up"},
+		{"", missing, 0, "put back what is missing"},
+		{"", pending, 0, "may still catch up"},
 	} {
 		if result, err := conclude(test.spec, test.finding); len(result.Stale) != test.restarts || !strings.Contains(fmt.Sprint(err), test.says) {
 			t.Errorf("want %d restarts and %q, got %v and %v", test.restarts, test.says, result.Stale, err)
@@ -72,7 +76,7 @@ func TestNoPodsNeedNoCluster(t *testing.T) {
 	}
 }
 
-func TestContrastShowsWhereValuesPart(t *testing.T) {
+func TestDisplayShowsWhereValuesDiffer(t *testing.T) {
 	secrets := &redact.Redactor{}
 	secrets.Add([]byte("walrus-password"))
 	long := strings.Repeat("x", 200)
@@ -84,7 +88,7 @@ func TestContrastShowsWhereValuesPart(t *testing.T) {
 		{"\xff", "\x1b[2J", `(binary, 1 byte) "\x1b[2J"`},
 		{"a walrus-password", "***", `"a ***" "***"`},
 	} {
-		want, found := contrast(content{test[0], true}, content{test[1], true}, false, secrets)
+		want, found := displayValues(content{test[0], true}, content{test[1], true}, false, secrets)
 		expect(t, want+" "+found, test[2])
 	}
 }
@@ -113,8 +117,7 @@ func TestAFieldEqualsAKeyAsAnAppParsesIt(t *testing.T) {
 }
 
 func TestAFieldThatMayHoldAnUnknownSecretIsMasked(t *testing.T) {
-	c := newChecker(nil, Input{Previous: []*unstructured.Unstructured{cm(0, "A=old")}})
-	c.use(sourcesAmong([]*unstructured.Unstructured{cm(10, "A=new")}))
+	c := newChecker(nil, Input{Previous: []*unstructured.Unstructured{cm(0, "A=old")}, Live: []*unstructured.Unstructured{cm(10, "A=new")}})
 	origin := read{source: c.now.get(manifest.NewRef(manifest.ConfigMap, "", "c")), key: "A"}
 	found := func(answer string, unknownSecrets bool) string {
 		return c.judgeField(origin, settings.Field{Field: "a"}, document{[]byte(`{"a": "` + answer + `"}`)}, nil, unknownSecrets).Found
@@ -139,7 +142,7 @@ func TestForecast(t *testing.T) {
 	const keyB = "env: [{name: B, valueFrom: {configMapKeyRef: {name: c, key: B}}}]"
 	changed := Versions{cm(0, "A=1", "B=1", "C=1"), cm(1, "A=2", "B=1")}
 	same := func(kind, spec, container string) Versions {
-		return Versions{newWorkload(t, kind, spec, container), newWorkload(t, kind, spec, container)}
+		return Versions{workloadWith(t, kind, spec, container), workloadWith(t, kind, spec, container)}
 	}
 	for _, test := range []struct {
 		workload Versions
@@ -152,8 +155,8 @@ func TestForecast(t *testing.T) {
 		{same("Deployment", "", keyB), ""},
 		{same("Deployment", "", fromConfigMap+", env: [{name: A}, {name: C}]"), ""},
 		{same("Deployment", "replicas: 0,", fromConfigMap), ""},
-		{Versions{newWorkload(t, "Deployment", "", keyB), newWorkload(t, "Deployment", "", fromConfigMap)}, ""},
-		{Versions{nil, newWorkload(t, "Deployment", "", fromConfigMap)}, ""},
+		{Versions{workloadWith(t, "Deployment", "", keyB), workloadWith(t, "Deployment", "", fromConfigMap)}, ""},
+		{Versions{nil, workloadWith(t, "Deployment", "", fromConfigMap)}, ""},
 	} {
 		got := Forecast([]Versions{changed, test.workload})
 		if (len(got) == 0) != (test.want == "") || !strings.Contains(fmt.Sprint(got), test.want) {
@@ -163,7 +166,7 @@ func TestForecast(t *testing.T) {
 }
 
 func TestTheDigestHidesValuesAndAlwaysRolls(t *testing.T) {
-	web := newWorkload(t, "Deployment", "", fromSecret)
+	web := workloadWith(t, "Deployment", "", fromSecret)
 	digestWith := func(written int, pair string) string {
 		return configDigest(web, sourcesAmong([]*unstructured.Unstructured{config("Secret/c", written, pair)}))
 	}
@@ -181,7 +184,7 @@ func TestTheDigestHidesValuesAndAlwaysRolls(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	rendered := []manifest.Object{
-		{Unstructured: newWorkload(t, "Deployment", "", "ports: [{name: admin, containerPort: 9}]")},
+		{Unstructured: workloadWith(t, "Deployment", "", "ports: [{name: admin, containerPort: 9}]")},
 		{Unstructured: config("ConfigMap/flags-g7t2k9b4mf", 0, "COLOUR=red")},
 	}
 	for test, want := range map[[3]string]string{
@@ -201,5 +204,38 @@ func TestValidate(t *testing.T) {
 		if err := Validate(parsed.Endpoints, rendered); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%v: got %v, want %q", test, err, want)
 		}
+	}
+}
+
+func TestForecastBesideReloadersAndCaches(t *testing.T) {
+	plain, marked := workloadWith(t, "Deployment", "", fromConfigMap), workloadWith(t, "Deployment", "", fromConfigMap)
+	marked.SetAnnotations(map[string]string{"reloader.stakater.com/auto": "true"})
+	newImage := workloadWith(t, "Deployment", "", fromConfigMap+", image: next")
+	changed, recreated := Versions{cm(0, "A=1"), cm(1, "A=2")}, Versions{immutable("c", 0, "A=1"), immutable("c", 1, "A=2")}
+	for _, test := range []struct {
+		source, workload Versions
+		want             string
+	}{
+		{changed, Versions{marked, marked}, "restart: Reloader should replace its Pods, as ConfigMap/c changes"},
+		{recreated, Versions{marked, marked}, "stale config: the change to ConfigMap/c may not reach even new Pods"},
+		{recreated, Versions{plain, newImage}, "give it a new name"},
+	} {
+		if got := Forecast([]Versions{test.source, test.workload}); len(got) != 1 || !strings.Contains(got[0].Risk(), test.want) {
+			t.Errorf("got %v, want %q", got, test.want)
+		}
+	}
+}
+
+func TestOnlyAnAddedEnvEntryOverADeclaredKeyIsAnOverride(t *testing.T) {
+	const prefixed = "envFrom: [{configMapRef: {name: c}, prefix: P_}]"
+	declared := workloadWith(t, "Deployment", "", prefixed+", env: [{name: P_B, value: mine}]")
+	live := workloadWith(t, "Deployment", "", prefixed+", env: [{name: P_A}, {name: P_B}, {name: P_C}, {name: A}]")
+	owned := `{"f:spec":{"f:template":{"f:spec":{"f:containers":{"k:{\"name\":\"main\"}":{"f:env":{
+		"k:{\"name\":\"P_A\"}":{"f:name":{}}, "k:{\"name\":\"P_B\"}":{"f:name":{}}, "k:{\"name\":\"A\"}":{"f:name":{}}}}}}}}}`
+	live.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: "kubectl-set", FieldsV1: metav1.NewFieldsV1(owned)}})
+	got := Overrides([]*unstructured.Unstructured{declared}, []*unstructured.Unstructured{cm(0, "A=1", "B=1", "C=1"), live})
+	if len(got) != 1 || !strings.Contains(got[0].String(), "env P_A, set by kubectl-set, overrides key A of ConfigMap/c") ||
+		!strings.HasSuffix(got[0].String(), "-c main P_A-") {
+		t.Errorf("got %v", got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -33,7 +34,8 @@ func Restart(
 		}
 		used = append(used, templateSources(objects[ref])...)
 	}
-	config.fetch(ctx, cluster, used)
+	used = slices.DeleteFunc(used, func(ref manifest.Ref) bool { return config[ref] != nil })
+	maps.Copy(config, fetchSources(ctx, cluster, used, nil))
 
 	patched, errs := make([]*unstructured.Unstructured, len(workloads)), make([]error, len(workloads))
 	kube.Each(workloads, func(i int, ref manifest.Ref) {
@@ -72,29 +74,27 @@ func whyNotRolled(object *unstructured.Unstructured) string {
 	if object == nil {
 		return "it is not part of the release"
 	}
-	switch kind, strategy := manifest.RefOf(object).GroupKind(), workload.StrategyOf(object); {
+	switch strategy, kind := workload.StrategyOf(object), manifest.RefOf(object).GroupKind(); {
 	case strategy.Replaces():
 		return ""
 	case strategy == workload.Paused:
 		return "it is paused: resume it first"
 	case strategy == workload.OnDelete:
 		return "its update strategy is OnDelete: delete the Pods"
-	case kind == manifest.Pod || kind == manifest.Job:
+	case kind == manifest.Pod, kind == manifest.Job:
 		return "a " + kind.Kind + " cannot be rolled: delete it and ship again"
 	default:
-		return "a " + kind.Kind + " cannot be rolled: delete its Pods"
+		return "kz cannot roll a " + kind.Kind + ": delete its Pods"
 	}
 }
 
 // whyNotReplaced is [whyNotRolled] for one Pod, which a partition may hold back.
 func whyNotReplaced(pod string, object *unstructured.Unstructured) string {
-	if obstacle := whyNotRolled(object); obstacle != "" {
-		return obstacle
-	}
-	if workload.BelowPartition(object, pod) {
+	obstacle := whyNotRolled(object)
+	if obstacle == "" && workload.BelowPartition(object, pod) {
 		return "its partition holds these Pods back: delete them"
 	}
-	return ""
+	return obstacle
 }
 
 // resourceOf serves for ConfigMaps, Secrets and the workloads that can be rolled, which are all namespaced and v1.

@@ -21,8 +21,8 @@ import (
 )
 
 var (
-	errNotRead   = errors.New("kz has not read it")
-	errForbidden = errors.New("reading it is forbidden")
+	errNotRead       = errors.New("kz has not read it")
+	errReadForbidden = errors.New("is forbidden")
 )
 
 // source is one version of a ConfigMap or Secret.
@@ -35,6 +35,8 @@ type source struct {
 	text, binary map[string]string
 	// former holds the keys that it is known to have lost.
 	former map[string]bool
+	// wasCached is true if the last record says that kubelets may hold an earlier object of this name.
+	wasCached bool
 
 	// lastWrite is the time of its latest write, and keyWrites the latest at which each key can have changed.
 	lastWrite time.Time
@@ -69,12 +71,14 @@ func (s *source) readWriteTimes() {
 		var owned struct {
 			Data       map[string]struct{} `json:"f:data"`
 			BinaryData map[string]struct{} `json:"f:binaryData"`
+			// An apply of stringData is recorded as that, and leaves data with its old manager and time.
+			StringData map[string]struct{} `json:"f:stringData"`
 		}
 		if entry.Time == nil || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) != nil {
 			continue
 		}
 		s.lastWrite = later(s.lastWrite, entry.Time.Time)
-		for _, fields := range []map[string]struct{}{owned.Data, owned.BinaryData} {
+		for _, fields := range []map[string]struct{}{owned.Data, owned.BinaryData, owned.StringData} {
 			for field := range fields {
 				s.keyWrites[field] = later(s.keyWrites[field], entry.Time.Time)
 			}
@@ -120,6 +124,19 @@ func (s *source) had(key string) {
 	}
 }
 
+// inheritKeys notes the keys of a version that this one has replaced, if there is one.
+func (s *source) inheritKeys(old *source) {
+	if old != nil && old != s {
+		for _, key := range old.keys() {
+			s.had(key)
+		}
+	}
+}
+
+func (s *source) hasSameData(other *source) bool {
+	return (s.object == nil) == (other.object == nil) && maps.Equal(s.text, other.text) && maps.Equal(s.binary, other.binary)
+}
+
 // keys returns the keys that it has or had, in order.
 func (s *source) keys() []string {
 	keys := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(s.former)), maps.Keys(s.text)), maps.Keys(s.binary))
@@ -159,45 +176,38 @@ func (s sources) get(ref manifest.Ref) *source {
 	return &source{ref: ref, err: errNotRead}
 }
 
-// succeed notes the keys of the versions that these have replaced.
-func (s sources) succeed(before sources) {
-	for ref, old := range before {
-		if now := s[ref]; now != nil && now != old {
-			for _, key := range old.keys() {
-				now.had(key)
-			}
+// fetchSources reads sources from the server. It may list those of the release, which can be many of one kind.
+// All others are read by name, so that kz gets no Secret that it has no use for.
+func fetchSources(ctx context.Context, cluster *kube.Cluster, refs []manifest.Ref, release map[manifest.Ref]*unstructured.Unstructured) sources {
+	batches := map[manifest.Ref][]string{}
+	for _, ref := range refs {
+		batch := ref
+		if release[ref] != nil {
+			batch.Name = ""
 		}
-	}
-}
-
-// fetch adds those of the named sources that are lacking, from the server.
-func (s sources) fetch(ctx context.Context, cluster *kube.Cluster, refs []manifest.Ref) {
-	lacking := map[manifest.Ref][]string{}
-	for _, ref := range slices.Compact(slices.SortedFunc(slices.Values(refs), manifest.Ref.Compare)) {
-		if s[ref] == nil {
-			group := manifest.NewRef(ref.GroupKind(), ref.Namespace, "")
-			lacking[group] = append(lacking[group], ref.Name)
-		}
+		batches[batch] = append(batches[batch], ref.Name)
 	}
 	var mu sync.Mutex
-	kube.Each(slices.Collect(maps.Keys(lacking)), func(_ int, group manifest.Ref) {
-		answers := cluster.GetAll(ctx, resourceOf(group), group.Namespace, lacking[group])
-		mu.Lock()
-		defer mu.Unlock()
-		for i, answer := range answers {
-			ref := manifest.NewRef(group.GroupKind(), group.Namespace, lacking[group][i])
-			s[ref] = newSource(ref, answer.Object)
-			if s[ref].err = answer.Err; apierrors.IsForbidden(answer.Err) {
-				s[ref].err = errForbidden
+	fetched := sources{}
+	kube.Each(slices.Collect(maps.Keys(batches)), func(_ int, batch manifest.Ref) {
+		resource := resourceOf(batch)
+		for i, answer := range cluster.GetAll(ctx, resource, batch.Namespace, batches[batch]) {
+			s := newSource(manifest.NewRef(batch.GroupKind(), batch.Namespace, batches[batch][i]), answer.Object)
+			if s.err = answer.Err; apierrors.IsForbidden(answer.Err) {
+				s.err = fmt.Errorf("reading %ss (get on %s) %w", batch.Kind, resource.Resource, errReadForbidden)
 			}
+			mu.Lock()
+			fetched[s.ref] = s
+			mu.Unlock()
 		}
 	})
+	return fetched
 }
 
-// sourcesOf returns the sources that a Pod's containers take values from.
-func sourcesOf(namespace string, spec *corev1.PodSpec) []manifest.Ref {
+// configRefs returns the references that give a Pod variables and files.
+func configRefs(spec *corev1.PodSpec) []configref.Reference {
 	var refs []configref.Reference
-	for _, container := range configref.Containers(spec) {
+	for _, container := range podContainers(spec) {
 		refs = append(refs, configref.InContainer(container)...)
 	}
 	for i := range spec.Volumes {
@@ -205,9 +215,14 @@ func sourcesOf(namespace string, spec *corev1.PodSpec) []manifest.Ref {
 			refs = append(refs, configref.InVolume(&spec.Volumes[i])...)
 		}
 	}
-	named := make([]manifest.Ref, len(refs))
-	for i, ref := range refs {
-		named[i] = ref.Source(namespace)
+	return refs
+}
+
+// sourcesOf returns the sources that a Pod's containers take values from.
+func sourcesOf(namespace string, spec *corev1.PodSpec) []manifest.Ref {
+	var named []manifest.Ref
+	for _, ref := range configRefs(spec) {
+		named = append(named, ref.Source(namespace))
 	}
 	return named
 }

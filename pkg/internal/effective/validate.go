@@ -39,25 +39,25 @@ func Validate(endpoints []settings.Endpoint, rendered []manifest.Object) error {
 }
 
 func validateEndpoint(
-	mistakes *settings.Mistakes, endpoint settings.Endpoint, workload manifest.Ref, spec *corev1.PodSpec, rendered []manifest.Object,
+	mistakes *settings.Mistakes, endpoint settings.Endpoint, target manifest.Ref, spec *corev1.PodSpec, rendered []manifest.Object,
 ) {
 	if _, _, ok := podio.FindPort(spec, endpoint.Port); !ok {
-		mistakes.Addf(endpoint.Position, "no container of %s has a port named %q; give its number", workload, endpoint.Port.StrVal)
+		mistakes.Addf(endpoint.Position, "no container of %s has a port named %q; give its number", target, endpoint.Port.StrVal)
 	}
 	refs := make([]manifest.Ref, len(rendered))
 	for i, object := range rendered {
 		refs[i] = object.Ref()
 	}
-	used := sourcesOf(workload.Namespace, spec)
+	used := sourcesOf(target.Namespace, spec)
 	for _, field := range endpoint.Expect {
-		ref := withHash(field.Source(workload.Namespace), used, refs)
+		ref := withHash(field.Source(target.Namespace), used, refs)
 		if i := slices.Index(refs, ref); i >= 0 {
 			if keys := declaredKeys(rendered[i]); !slices.Contains(keys, field.Key) {
 				mistakes.Addf(field.Position, "%s has no key %q; %s", ref.Family(), field.Key, settings.Suggest(field.Key, keys))
 			}
 		} else if !slices.Contains(used, ref) {
 			mistakes.Addf(field.Position, "%s is neither rendered nor used by %s; %s",
-				ref, workload, settings.Suggest(ref.Name, familiesLike(ref, slices.Concat(used, refs))))
+				ref, target, settings.Suggest(ref.Name, familiesLike(ref, slices.Concat(used, refs))))
 		}
 	}
 }

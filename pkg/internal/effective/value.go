@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -29,8 +30,8 @@ type slot struct {
 type value struct {
 	slot
 	want content
-	// holes name the variables in want that only the container can tell; see [value.filled].
-	holes []string
+	// placeholders name the variables in want that only the container can tell; see [value.filled].
+	placeholders []string
 	// reads are the keys that were looked up on the way to want, even in vain: any of them could change it.
 	reads []read
 	// doubt says why want may be wrong although every source was read.
@@ -44,6 +45,17 @@ type value struct {
 	// emptiedBy is set for a file in a folder that is mounted by subPath. The mount holds on to one version of the
 	// volume, and the kubelet deletes that version when any of these sources changes.
 	emptiedBy []read
+	// fromInit is true for a value of an init container, and copied if the app is likely to run on a copy of it.
+	fromInit, copied bool
+}
+
+// followsSource reports whether the kubelet keeps the value current by itself.
+func (v value) followsSource() bool { return v.via == record.ViaVolume && !v.fromInit }
+
+// keyID names one key of a source.
+type keyID struct {
+	source manifest.Ref
+	key    string
 }
 
 // read is one key that was looked up in a source.
@@ -56,6 +68,8 @@ type read struct {
 	// gave is true if the key's value became part of the slot's.
 	gave bool
 }
+
+func (r read) id() keyID { return keyID{r.ref, r.key} }
 
 // concerns reports whether the key gives, gave or must give the slot its value.
 func (r read) concerns() bool {
@@ -76,10 +90,15 @@ func (r read) fault() string {
 func (r read) lacksSource() bool { return r.err == nil && r.object == nil && !r.optional }
 
 // expected returns what the kubelet would give a container from ConfigMaps and Secrets, if it started now.
+// For an init container, that is only what can outlast it.
 func expected(pod *corev1.Pod, container *corev1.Container, from sources) []value {
 	env := newEnvironment(pod.Namespace, container, from)
 	values := slices.Concat(env.values(), mountedFiles(pod, container, env, from))
-	return slices.DeleteFunc(values, func(v value) bool { return len(v.origins()) == 0 })
+	values = slices.DeleteFunc(values, func(v value) bool { return len(v.origins()) == 0 })
+	if runsOnce(&pod.Spec, container) {
+		return initValues(pod, container, values, from)
+	}
+	return values
 }
 
 func bySlot(values []value) map[slot]value {
@@ -99,8 +118,8 @@ func (v value) isSecret() bool {
 	return v.shadowsSecret || slices.ContainsFunc(v.reads, func(r read) bool { return r.isSecret() && r.concerns() })
 }
 
-// unknowable says why there is no telling what the slot should hold, or returns "".
-func (v value) unknowable() string {
+// whyUnknowable says why there is no telling what the slot should hold, or returns "".
+func (v value) whyUnknowable() string {
 	for _, r := range v.origins() {
 		if fault := r.fault(); fault != "" {
 			return fault
@@ -122,8 +141,8 @@ func (v value) uncertainty() string {
 	return v.doubt
 }
 
-// lostKey returns a key that the Pod requires and its source no longer has. The Pod's successor would not start.
-func (v value) lostKey() (read, bool) {
+// missingKey returns a key that the Pod requires and its source no longer has. The Pod's successor would not start.
+func (v value) missingKey() (read, bool) {
 	for _, r := range v.reads {
 		if r.named && !r.optional && !r.gave && r.object != nil {
 			return r, true
@@ -132,19 +151,19 @@ func (v value) lostKey() (read, bool) {
 	return read{}, false
 }
 
-// hole marks the place of a variable in a text. No variable can hold a NUL.
-func hole(name string) string { return "\x00" + name + "\x00" }
+// placeholder marks the place of a variable in a text. No variable can hold a NUL.
+func placeholder(name string) string { return "\x00" + name + "\x00" }
 
-// filled returns want with its holes filled from a container's environment.
+// filled returns want with its placeholders filled from a container's environment.
 // A name that the kubelet did not know stays as it was written, which found shows.
 func (v value) filled(env map[string]string, found content) content {
 	want := v.want
-	for _, name := range v.holes {
+	for _, name := range v.placeholders {
 		text, set := env[name]
 		if literal := "$(" + name + ")"; !set || strings.Contains(found.text, literal) {
 			text = literal
 		}
-		want.text = strings.ReplaceAll(want.text, hole(name), text)
+		want.text = strings.ReplaceAll(want.text, placeholder(name), text)
 	}
 	return want
 }

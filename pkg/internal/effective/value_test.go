@@ -81,7 +81,7 @@ func TestExpectedFollowsTheKubelet(t *testing.T) {
 		var got []string
 		for _, v := range expected(pod, &pod.Spec.Containers[0], from) {
 			switch {
-			case v.unknowable() != "":
+			case v.whyUnknowable() != "":
 				v.want.text = "?"
 			case v.isSecret():
 				v.want.text += "(secret)"

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -38,6 +39,9 @@ var (
 
 // ErrExecFailed is any other failure of an exec, such as into a container that has just stopped.
 var ErrExecFailed = errors.New("exec failed")
+
+// How runc and crun, Windows, Kata and gVisor say that a program does not exist.
+var missingProgram = regexp.MustCompile(`(?is)executable file|cannot find the file|the file \S*cat was not found|\bcat\b.*no such file or directory`)
 
 // output is what one run of cat printed.
 type output struct {
@@ -77,7 +81,7 @@ func cat(ctx context.Context, cluster *kube.Cluster, in Container, paths []strin
 	return interpret(output{stdout: stdout.bytes(), stderr: string(stderr.bytes())}, err)
 }
 
-// interpret tells cat's own complaints from a failure to run it, which each container runtime words differently.
+// interpret tells cat's own errors from a failure to run it, which each container runtime words differently.
 func interpret(out output, err error) (output, error) {
 	var exit exec.ExitError
 	exited := errors.As(err, &exit)
@@ -86,10 +90,11 @@ func interpret(out output, err error) (output, error) {
 		return out, nil
 	case isForbidden(err):
 		return output{}, ErrExecForbidden
-	case exited && exit.ExitStatus() == 1 && isCatSpeaking(out.stderr):
+	case exited && isCatError(out.stderr) && exit.ExitStatus() <= max(strings.Count(out.stderr, "\n"), 1):
+		// GNU and BusyBox exit with 1, and the Rust cat with the number of files that failed.
 		out.failed = true
 		return out, nil
-	case exited && (exit.ExitStatus() == 126 || exit.ExitStatus() == 127), !isCatSpeaking(out.stderr) && lacksProgram(err.Error()+out.stderr):
+	case exited && (exit.ExitStatus() == 126 || exit.ExitStatus() == 127), !isCatError(out.stderr) && missingProgram.MatchString(err.Error()+out.stderr):
 		return output{}, ErrNoCat
 	}
 	return output{}, fmt.Errorf("%w: %w", ErrExecFailed, err)
@@ -100,15 +105,9 @@ func isForbidden(err error) bool {
 	return apierrors.IsForbidden(err) || strings.Contains(err.Error(), "is forbidden: User")
 }
 
-func isCatSpeaking(stderr string) bool {
+func isCatError(stderr string) bool {
 	program, _, _ := strings.Cut(stderr, ": ")
 	return program == "cat" || strings.HasSuffix(program, "/cat")
-}
-
-func lacksProgram(message string) bool {
-	message = strings.ToLower(message)
-	return strings.Contains(message, "executable file") || strings.Contains(message, "cannot find the file") ||
-		strings.Contains(message, "no such file or directory") && strings.Contains(message, "cat")
 }
 
 func newExecutor(config *rest.Config, address *url.URL) (remotecommand.Executor, error) {

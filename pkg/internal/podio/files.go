@@ -87,22 +87,22 @@ func (o output) split(paths []string) ([]File, bool) {
 	if len(parts) != len(paths)+1 || len(parts[len(paths)]) > 0 {
 		return nil, false
 	}
-	complaints := strings.Count(o.stderr, "\n")
+	errorLines := strings.Count(o.stderr, "\n")
 	for _, path := range paths {
-		if _, ok := o.complaint(path); ok {
-			complaints--
+		if _, ok := o.errorFor(path); ok {
+			errorLines--
 		}
 	}
 	files := make([]File, len(paths))
 	for i, path := range paths {
-		files[i] = o.file(path, parts[i], complaints)
+		files[i] = o.file(path, parts[i], errorLines)
 	}
 	return files, true
 }
 
-// file tells an empty file from one that cat could not read. unexplained counts the complaints that name no file.
+// file tells an empty file from one that cat could not read. unexplained counts the errorLines that name no file.
 func (o output) file(path string, content []byte, unexplained int) File {
-	cause, named := o.complaint(path)
+	cause, named := o.errorFor(path)
 	switch {
 	case slices.Contains([]string{"No such file or directory", "Not a directory", "Is a directory"}, cause):
 		return File{Err: fs.ErrNotExist}
@@ -114,11 +114,12 @@ func (o output) file(path string, content []byte, unexplained int) File {
 	return File{Content: content}
 }
 
-// complaint finds what cat said of a path: "cat: PATH: CAUSE" from GNU, "cat: can't open 'PATH': CAUSE" from BusyBox.
-func (o output) complaint(path string) (cause string, ok bool) {
+// errorFor finds what cat said of a path: "cat: PATH: CAUSE" from GNU, "cat: can't open 'PATH': CAUSE" from BusyBox.
+func (o output) errorFor(path string) (cause string, ok bool) {
 	for _, named := range []string{"cat: " + path + ": ", " '" + path + "': "} {
 		if _, rest, found := strings.Cut(o.stderr, named); found {
 			cause, _, _ = strings.Cut(rest, "\n")
+			cause, _, _ = strings.Cut(cause, " (os error ") // The Rust cat may add the number.
 			return cause, true
 		}
 	}

@@ -47,19 +47,19 @@ func dial(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, port int3
 	}
 	context.AfterFunc(ctx, func() { _ = tunnel.Close() })
 
-	complaints, err := openStream(tunnel, corev1.StreamTypeError, port)
+	errorStream, err := openStream(tunnel, corev1.StreamTypeError, port)
 	if err != nil {
 		return nil, err
 	}
-	_ = complaints.Close() // That ends only this side's writing.
+	_ = errorStream.Close() // That ends only this side's writing.
 	data, err := openStream(tunnel, corev1.StreamTypeData, port)
 	if err != nil {
 		return nil, err
 	}
-	conn := &forwardedConn{Stream: data, complaint: make(chan string, 1)}
+	conn := &forwardedConn{Stream: data, nodeMessage: make(chan string, 1)}
 	go func() {
-		message, _ := io.ReadAll(io.LimitReader(complaints, maxNodeMessage))
-		conn.complaint <- string(message)
+		message, _ := io.ReadAll(io.LimitReader(errorStream, maxNodeMessage))
+		conn.nodeMessage <- string(message)
 		if len(message) > 0 {
 			_ = data.Reset()
 		}
@@ -96,8 +96,8 @@ func openStream(tunnel httpstream.Connection, streamType string, port int32) (ht
 // forwardedConn is a port-forward's data stream as a [net.Conn]. The context of [dial] stands in for deadlines.
 type forwardedConn struct {
 	httpstream.Stream
-	complaint chan string
-	answered  bool
+	nodeMessage chan string
+	answered    bool
 }
 
 // Read gives the node's reason if the connection ends before its first byte.
@@ -107,7 +107,7 @@ func (c *forwardedConn) Read(data []byte) (int, error) {
 		return n, err
 	}
 	select {
-	case message := <-c.complaint:
+	case message := <-c.nodeMessage:
 		if strings.Contains(strings.ToLower(message), "connection refused") {
 			return 0, ErrNotListening
 		} else if message != "" {

@@ -43,8 +43,8 @@ func FindPort(spec *corev1.PodSpec, port intstr.IntOrString) (number int32, cont
 	return port.IntVal, "", port.Type == intstr.Int
 }
 
-// Refresh reads a Pod again. It returns nil if the Pod has gone or is going, and the same Pod if it cannot tell.
-func Refresh(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod) *corev1.Pod {
+// Reread reads a Pod again. It returns nil if the Pod has gone or is going, and the same Pod if it cannot tell.
+func Reread(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod) *corev1.Pod {
 	now, err := cluster.Typed.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err), err == nil && (now.UID != pod.UID || now.DeletionTimestamp != nil):

@@ -20,8 +20,8 @@ const (
 	outputDelay = time.Second
 )
 
-// run runs a probe's command on this machine, with no shell.
-func (p *prober) run(ctx context.Context, probe settings.Probe) outcome {
+// runCommand runs a probe's command on this machine, with no shell.
+func (p *prober) runCommand(ctx context.Context, probe settings.Probe) outcome {
 	if p.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, p.Timeout)

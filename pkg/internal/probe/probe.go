@@ -57,7 +57,7 @@ func (e *Error) Error() string {
 		names[i] = failure.Probe.Name
 		lines[i] = fmt.Sprintf("  %s (%s)\n    %s", names[i], failure.Probe.Position, strings.ReplaceAll(failure.Message, "\n", "\n    "))
 	}
-	return fmt.Sprintf("%s failed: %s\n%s\n  next: mend the app or the probe and ship again, or go back with kubectl kz rollback",
+	return fmt.Sprintf("%s failed: %s\n%s\n  next: fix the app or the probe and ship again, or go back with kubectl kz rollback",
 		manifest.Count(len(names), "probe"), strings.Join(names, ", "), strings.Join(lines, "\n"))
 }
 
@@ -80,7 +80,7 @@ type prober struct {
 func Run(ctx context.Context, cluster *kube.Cluster, in Input) ([]record.Probe, error) {
 	in.Secrets = cmp.Or(in.Secrets, &redact.Redactor{})
 	p := &prober{Input: in, cluster: cluster, slots: make(chan struct{}, kube.Concurrency)}
-	outcomes := p.round(ctx, true, p.first)
+	outcomes := p.round(ctx, true, p.sendWithWarmUp)
 	if in.Observe > 0 && allPassed(outcomes) {
 		p.observe(ctx, outcomes)
 	}
@@ -104,12 +104,12 @@ func Run(ctx context.Context, cluster *kube.Cluster, in Input) ([]record.Probe, 
 }
 
 // round sends all requests at once. Commands then run one after another, as they may build on each other.
-func (p *prober) round(ctx context.Context, commands bool, ask func(context.Context, settings.Probe) outcome) []outcome {
+func (p *prober) round(ctx context.Context, commands bool, send func(context.Context, settings.Probe) outcome) []outcome {
 	outcomes := make([]outcome, len(p.Probes))
 	var requests sync.WaitGroup
 	for i, probe := range p.Probes {
 		if !probe.IsCommand() {
-			requests.Go(func() { outcomes[i] = ask(ctx, probe) })
+			requests.Go(func() { outcomes[i] = send(ctx, probe) })
 		}
 	}
 	requests.Wait()
@@ -117,18 +117,18 @@ func (p *prober) round(ctx context.Context, commands bool, ask func(context.Cont
 		if probe.IsCommand() {
 			outcomes[i].passed = true
 			if commands {
-				outcomes[i] = p.run(ctx, probe)
+				outcomes[i] = p.runCommand(ctx, probe)
 			}
 		}
 	}
 	return outcomes
 }
 
-// first gives new Pods a moment to warm up.
-func (p *prober) first(ctx context.Context, probe settings.Probe) outcome {
+// sendWithWarmUp gives new Pods a moment to warm up.
+func (p *prober) sendWithWarmUp(ctx context.Context, probe settings.Probe) outcome {
 	deadline := time.Now().Add(min(warmUp, cmp.Or(p.Timeout, warmUp)))
 	for {
-		result := p.ask(ctx, probe)
+		result := p.sendToAll(ctx, probe)
 		if result.passed || !result.retry || time.Now().After(deadline) || kube.Sleep(ctx, retryInterval) != nil {
 			return result
 		}
@@ -143,7 +143,7 @@ func (p *prober) observe(ctx context.Context, outcomes []outcome) {
 			return
 		}
 		last = time.Since(start) >= p.Observe
-		for i, result := range p.round(ctx, last, p.ask) {
+		for i, result := range p.round(ctx, last, p.sendToAll) {
 			if !result.passed {
 				result.message = fmt.Sprintf("passed at first, but not after %s\n%s", time.Since(start).Round(time.Second), result.message)
 				outcomes[i] = result

@@ -23,8 +23,8 @@ const (
 	maxFailuresShown = 5
 )
 
-// ask sends a probe's request to every Pod behind its Service.
-func (p *prober) ask(ctx context.Context, probe settings.Probe) outcome {
+// sendToAll sends a probe's request to every Pod behind its Service.
+func (p *prober) sendToAll(ctx context.Context, probe settings.Probe) outcome {
 	backends, err := p.backends(ctx, probe)
 	if err != nil {
 		return outcome{message: err.Error(), retry: errors.Is(err, errNoPods)}
@@ -33,7 +33,7 @@ func (p *prober) ask(ctx context.Context, probe settings.Probe) outcome {
 	kube.Each(backends, func(i int, to backend) {
 		p.slots <- struct{}{}
 		defer func() { <-p.slots }()
-		answers[i] = p.askPod(ctx, probe, to)
+		answers[i] = p.sendToPod(ctx, probe, to)
 	})
 
 	asked, retry := 0, true
@@ -72,8 +72,8 @@ func describe(messages []string, pods map[string][]string) string {
 	return strings.Join(lines, "\n")
 }
 
-// askPod returns nil if the Pod has gone, and so is no longer behind the Service.
-func (p *prober) askPod(ctx context.Context, probe settings.Probe, to backend) *outcome {
+// sendToPod returns nil if the Pod has gone, and so is no longer behind the Service.
+func (p *prober) sendToPod(ctx context.Context, probe settings.Probe, to backend) *outcome {
 	request := podio.Request{
 		Port: to.port, Scheme: probe.Scheme, Method: probe.Method, Path: probe.Path, Headers: probe.Headers, Body: probe.Body,
 		FollowRedirects: probe.Expect.Status/100 != 3,
@@ -86,7 +86,7 @@ func (p *prober) askPod(ctx context.Context, probe settings.Probe, to backend) *
 	switch {
 	case errors.Is(err, podio.ErrForwardForbidden):
 		return &outcome{message: "not asked: " + err.Error()}
-	case err != nil && podio.Refresh(ctx, p.cluster, to.pod) == nil:
+	case err != nil && podio.Reread(ctx, p.cluster, to.pod) == nil:
 		return nil
 	case err != nil:
 		unsent := errors.Is(err, podio.ErrNotListening) || errors.Is(err, podio.ErrNoTunnel)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
@@ -74,7 +75,7 @@ func targetPort(service *corev1.Service, port intstr.IntOrString) (intstr.IntOrS
 	var none intstr.IntOrString
 	ref := refOf(service)
 	if len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName {
-		return none, fmt.Errorf("%s selects no Pods, so there are none to ask; use a command instead", ref)
+		return none, fmt.Errorf("%s selects no Pods, so there are none to probe; use a command instead", ref)
 	}
 	ports := slices.DeleteFunc(slices.Clone(service.Spec.Ports), func(p corev1.ServicePort) bool {
 		return cmp.Or(p.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP
@@ -135,8 +136,6 @@ func refOf(service *corev1.Service) manifest.Ref {
 }
 
 func serves(service *corev1.Service, pod *corev1.Pod) bool {
-	ready := slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
-	return pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning && (ready || service.Spec.PublishNotReadyAddresses)
+	running := pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning
+	return running && (podutils.IsPodReady(pod) || service.Spec.PublishNotReadyAddresses)
 }

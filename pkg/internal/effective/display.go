@@ -22,8 +22,8 @@ const (
 
 var needsNoQuotes = regexp.MustCompile(`^[\w./:@+=-]+$`)
 
-// contrast returns two contents that differ, each fit for one line of a report: masked, or cut to where they part.
-func contrast(want, found content, secret bool, secrets *redact.Redactor) (expected, got string) {
+// displayValues returns two contents that differ, each fit for one line of a report: masked, or cut to where they part.
+func displayValues(want, found content, secret bool, secrets *redact.Redactor) (expected, got string) {
 	if !secret {
 		// Half a Secret would no longer be recognised, so masking comes before cutting.
 		want.text, found.text = secrets.String(want.text), secrets.String(found.text)
