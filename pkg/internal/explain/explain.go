@@ -43,9 +43,6 @@ type Step struct {
 
 // Explain answers a query. Each text that it shows passes through redact.
 func Explain(render *trace.Trace, query Query, redact func(string) string) (*Explanation, error) {
-	if render.Fallback != "" {
-		return nil, fmt.Errorf("%s, so the kustomize library rendered the tree, and it keeps no history of fields; explain a base that does not", render.Fallback)
-	}
 	object, err := find(render.Output, query)
 	if err != nil {
 		return nil, err

@@ -1,13 +1,18 @@
 package lint
 
-import "github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+import (
+	"strconv"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+)
 
 // duplicateKey finds maps that have a key twice.
 func duplicateKey(c *checker) {
 	for _, file := range c.Files {
 		outcome := "only the last counts"
 		switch file.Role {
-		case trace.Resources:
+		case trace.Resources, trace.Chart:
 			outcome = "a map may have it only once"
 		case trace.MergePatch:
 			outcome = "only the first counts"
@@ -17,10 +22,17 @@ func duplicateKey(c *checker) {
 			document.Walk(func(node *trace.Node, _ trace.Trail) bool {
 				for _, field := range node.RepeatedFields() {
 					c.report(field.At, "join the two under one key; between two objects, put a line with ---",
-						"%s is given already at line %d, and %s", field.Key, node.Get(field.Key).At.Line, outcome)
+						"%s is given already%s, and %s", field.Key, atLine(node.Get(field.Key).At), outcome)
 				}
 				return true
 			})
 		}
 	}
+}
+
+func atLine(at manifest.Position) string {
+	if at.Line == 0 {
+		return ""
+	}
+	return " at line " + strconv.Itoa(at.Line)
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
@@ -16,8 +15,6 @@ type rule struct {
 	name     string
 	severity record.Severity
 	check    func(*checker)
-	// onFiles is true for a rule that needs only the files, and so holds after a fall-back too.
-	onFiles bool
 }
 
 var rules = []rule{
@@ -39,10 +36,10 @@ var rules = []rule{
 	{name: "value-changed", severity: record.SeverityWarning, check: valueChanged},
 	{name: "env-value-suspect", severity: record.SeverityWarning, check: envValueSuspect},
 	{name: "generator-key-invalid", severity: record.SeverityError, check: generatorKeyInvalid},
-	{name: "duplicate-key", severity: record.SeverityError, check: duplicateKey, onFiles: true},
-	{name: "content-ignored", severity: record.SeverityError, check: contentIgnored, onFiles: true},
+	{name: "duplicate-key", severity: record.SeverityError, check: duplicateKey},
+	{name: "content-ignored", severity: record.SeverityError, check: contentIgnored},
 	{name: "patch-index-fragile", severity: record.SeverityWarning, check: patchIndexFragile},
-	{name: "deprecated-field", severity: record.SeverityWarning, check: deprecatedField, onFiles: true},
+	{name: "deprecated-field", severity: record.SeverityWarning, check: deprecatedField},
 }
 
 // Rules returns the names of the rules.
@@ -66,27 +63,16 @@ func Check(render *trace.Trace) []record.Finding {
 	return c.findings
 }
 
-// NotChecked says which rules could not be checked and why, or returns "" when all were.
-func NotChecked(render *trace.Trace) string {
-	if render.Fallback == "" {
-		return ""
-	}
-	var checked []string
-	for _, rule := range rules {
-		if rule.onFiles {
-			checked = append(checked, rule.name)
-		}
-	}
-	return fmt.Sprintf("%s, so the tree went to the kustomize library: only %s were checked, and the other %d rules were not",
-		render.Fallback, strings.Join(checked, ", "), len(rules)-len(checked))
-}
+// NotChecked is "", as every rule runs on every tree.
+func NotChecked(*trace.Trace) string { return "" }
 
 // checker runs one rule after another over a trace.
 type checker struct {
 	*trace.Trace
 
-	types   builtInTypes
-	remote  map[string]bool
+	types builtInTypes
+	// foreign has the files that the overlay's authors cannot be asked to change: those of remote bases and of charts.
+	foreign map[string]bool
 	shipped map[*trace.Object]bool
 
 	rule     rule
@@ -95,9 +81,9 @@ type checker struct {
 }
 
 func newChecker(render *trace.Trace) *checker {
-	c := &checker{Trace: render, types: builtInTypes{}, remote: map[string]bool{}, shipped: map[*trace.Object]bool{}, reported: map[record.Finding]bool{}}
+	c := &checker{Trace: render, types: builtInTypes{}, foreign: map[string]bool{}, shipped: map[*trace.Object]bool{}, reported: map[record.Finding]bool{}}
 	for _, file := range render.Files {
-		c.remote[file.Name] = file.Remote
+		c.foreign[file.Name] = c.foreign[file.Name] || file.Remote || file.Role == trace.Chart && len(file.Documents) > 0
 	}
 	for _, object := range render.Output {
 		c.shipped[object] = true
@@ -112,11 +98,15 @@ func (c *checker) report(at manifest.Position, fix, format string, args ...any) 
 
 func (c *checker) reportAs(severity record.Severity, at manifest.Position, fix, format string, args ...any) {
 	finding := record.Finding{Rule: c.rule.name, File: at.File, Line: at.Line}
+	if at.Line == 0 {
+		// A chart's objects have no lines to tell them apart.
+		finding.Message = fmt.Sprintf(format, args...)
+	}
 	if c.reported[finding] {
 		return
 	}
 	c.reported[finding] = true
-	if c.remote[at.File] {
+	if c.foreign[at.File] {
 		severity = record.SeverityWarning
 	}
 	finding.Severity, finding.Message, finding.Fix = severity, fmt.Sprintf(format, args...), fix

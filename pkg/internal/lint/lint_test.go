@@ -8,11 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/kustomize/api/types"
+
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lint"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/rendertest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+	"github.com/kubectl-kz/kubectl-kz/test/tools"
 )
 
 // secret is the only Secret value in the fixtures.
@@ -22,6 +25,7 @@ const secret = "hunter2"
 // marked line and nowhere else, with the mark as a part of "SEVERITY: MESSAGE; FIX". Overlays named clean-* must
 // build, and have no finding of any rule.
 func TestRules(t *testing.T) {
+	tools.PutOnPath(t)
 	common := read(t, "testdata/common.txtar")
 	for _, rule := range lint.Rules() {
 		archive := read(t, "testdata/"+rule+".txtar")
@@ -59,7 +63,7 @@ func describe(f record.Finding) string {
 
 func findingsOf(t *testing.T, overlay string) []record.Finding {
 	t.Helper()
-	result, err := render.Build(overlay, render.Options{})
+	result, err := render.Build(overlay, render.Options{Helm: types.HelmConfig{Enabled: true}})
 	if (err != nil) != strings.HasPrefix(overlay, "fails") {
 		t.Errorf("%s: the build's error is %v", overlay, err)
 	}
@@ -79,27 +83,6 @@ func read(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return string(content)
-}
-
-func TestFallbackSaysWhatWasNotChecked(t *testing.T) {
-	rendertest.Write(t, `
--- app/kustomization.yaml --
-buildMetadata: [originAnnotations]
-namePrefix: a-
-namePrefix: b-
-configMapGenerator: [{name: settings}]
-images: [{name: absent, newTag: "1"}]
-`)
-	result, err := render.Build("app", render.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if findings := lint.Check(result.Trace); len(findings) != 1 || findings[0].Rule != "duplicate-key" || findings[0].Line != 3 {
-		t.Errorf("got %+v, want only the repeated key", findings)
-	}
-	if note := lint.NotChecked(result.Trace); !strings.Contains(note, "kustomization.yaml:1 uses buildMetadata") || !strings.Contains(note, "other 19 rules") {
-		t.Errorf("got %q", note)
-	}
 }
 
 func TestManualHasEveryRule(t *testing.T) {

@@ -75,12 +75,12 @@ type operation struct {
 }
 
 // apply runs an operation on objects side by side, and records what it changed.
-func (a *accumulation) apply(op operation, objects []*object) error {
+func (l *layer) apply(op operation, objects []*object) error {
 	if op.edit.At.File == "" {
 		op.edit.At = op.step.At
 	}
 	roots, ids := make([]*trace.Node, len(objects)), make([]identities, len(objects))
-	err := parallel.Each(len(objects), objectsPerGoroutine, func(i int) error {
+	err := l.each(len(objects), objectsPerGoroutine, func(i int) error {
 		o := objects[i]
 		err := parallel.Guard(func() error {
 			if op.run != nil {
@@ -108,10 +108,10 @@ func (a *accumulation) apply(op operation, objects []*object) error {
 		if roots[i] != o.facts.Root || op.patch != nil {
 			record(&trace.Change{Step: op.step, Object: o.facts, Before: o.facts.Root, After: roots[i], Patch: op.patch})
 		}
-		if roots[i] == nil {
-			a.objects.remove(o)
+		if o.annotated = false; roots[i] == nil {
+			l.objects.remove(o)
 		} else {
-			a.objects.rename(o, ids[i])
+			l.objects.rename(o, ids[i])
 		}
 	}
 	return nil

@@ -21,17 +21,21 @@ func failure(at manifest.Position, fix, format string, args ...any) *Error {
 	return &Error{At: at, Cause: fmt.Sprintf(format, args...), Fix: fix}
 }
 
-// unsupportedError says why a tree has to go to the library.
-type unsupportedError struct {
-	at   manifest.Position
-	what string
+func isExplained(err error) bool {
+	return errors.As(err, new(*Error)) || errors.Is(err, errNeedsSchema)
 }
 
-func (e *unsupportedError) Error() string { return e.at.String() + " uses " + e.what }
+// inOutputOf says of an error in some YAML that a program printed it.
+func inOutputOf(program string, err error) error {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return &Error{At: failure.At, Cause: "in what " + program + " prints, " + failure.Cause, Fix: failure.Fix}
+	}
+	return err
+}
 
 // explain gives a place and a next step to an error that has none yet.
 func explain(err error, at manifest.Position, subject, fix string) error {
-	if err == nil || errors.As(err, new(*Error)) || errors.As(err, new(*unsupportedError)) {
+	if err == nil || isExplained(err) {
 		return err
 	}
 	cause := safeCause(err)
@@ -45,13 +49,6 @@ func explain(err error, at manifest.Position, subject, fix string) error {
 type rewording struct{ pattern, replacement string }
 
 var rewordings = []rewording{
-	{`(?:accumulating (?:resources|components)|accumulateDirectory|loading KV pairs): "?`, ""},
-	{`accumulation err='.*?': (recursed|couldn't)`, "$1"},
-	{`accumulation err='(.*)': must build at directory.*`, "$1"},
-	{`accumulation err='.*': (cycle detected)`, "$1"},
-	{`(?:recursed accumulation of|couldn't make target for) path '.*?': `, ""},
-	{`trouble configuring builtin (\w+) with config: .*`, "$1 is not configured correctly"},
-	{`merging from generator .*: (id |found multiple|may not)`, "$1"},
 	{`(literal sources|invalid literal source) .*`, "a literal is not of the form KEY=VALUE"},
 	{`file sources: \[[^\]]*=.*`, "an entry under 'files' cannot be read"},
 	{`resid.ResId\{.*Kind:"(\w*)".*Name:"([^"]*)".*\}`, "$1/$2"},
@@ -65,7 +62,6 @@ var rewordings = []rewording{
 	{`no implemented strategic merge patch strategy .*`, "the patch cannot be merged"},
 	{`\S*map\[.*`, "an object"},
 	{`(\S*\{\\*"|'\{).*`, "an inline entry"},
-	{`with env=\[.*?\]`, ""},
 	{`wrong node kind: expected (\w+)Node but got (\w+)Node.*`, "a $2 stands where a $1 must"},
 	{`expected sequence or mapping node`, "a plain value stands where a map or a list must"},
 }
@@ -74,6 +70,10 @@ var rewordings = []rewording{
 // The library puts whole objects and configurations after the first line.
 func safeCause(err error) string {
 	cause, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), `\n`, "\n"), "\n")
+	return reworded(cause)
+}
+
+func reworded(cause string) string {
 	for _, r := range rewordings {
 		cause = regexp.MustCompile(r.pattern).ReplaceAllString(cause, r.replacement)
 	}

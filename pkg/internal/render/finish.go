@@ -52,16 +52,17 @@ func (l *layer) finish() ([]rendered, error) {
 func (l *layer) addHashes(step *trace.Step) error {
 	generated := slices.DeleteFunc(slices.Clone(l.objects.all()), func(o *object) bool { return !o.res.NeedHashSuffix() })
 	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true}, run: func(o *object) error {
-		if o.id.Kind != manifest.ConfigMap.Kind && o.id.Kind != manifest.Secret.Kind {
-			// Such a hash covers the lines and columns of the library's own nodes.
-			return &unsupportedError{at: o.facts.Source, what: "a hash suffix on a " + o.id.Kind}
+		// The hash of any other kind covers the lines and columns of its nodes.
+		hashed, isConfig := &o.res.RNode, o.id.Kind == manifest.ConfigMap.Kind || o.id.Kind == manifest.Secret.Kind
+		if !isConfig {
+			hashed = yamldoc.Unmarked(hashed)
 		}
-		hash, err := o.res.Hash(l.factory.RF().Hasher())
+		hash, err := l.factory.RF().Hasher().Hash(hashed)
 		if err != nil {
 			return o.unprintable()
 		}
 		o.res.StorePreviousId()
-		o.facts.Hashed = true
+		o.facts.Hashed = isConfig
 		return o.res.SetName(o.id.Name + "-" + hash)
 	}}, generated)
 }
@@ -86,19 +87,21 @@ func (l *layer) addManagedBy(step *trace.Step) error {
 		return nil
 	}
 	step.At = l.k.field("buildMetadata").At
-	return l.everyObject(step, managedByLabel(), yamldoc.Edit{}).run()
-}
-
-func managedByLabel() *builtins.LabelTransformerPlugin {
-	return &builtins.LabelTransformerPlugin{
+	plugin := &builtins.LabelTransformerPlugin{
 		Labels:     map[string]string{konfig.ManagedbyLabelKey: "kustomize-" + KustomizeVersion},
 		FieldSpecs: []types.FieldSpec{{Path: "metadata/labels", CreateIfNotPresent: true}},
 	}
+	return l.everyObject(step, plugin, yamldoc.Edit{}).run()
 }
 
 // removeNotes takes kustomize's own annotations out. On the way, every other annotation becomes text.
 func (l *layer) removeNotes(step *trace.Step) error {
-	notes := append([]string{"config.kubernetes.io/origin", "alpha.config.kubernetes.io/transformations"}, resource.BuildAnnotations...)
+	notes := slices.Clone(resource.BuildAnnotations)
+	for option, note := range map[string]string{types.OriginAnnotations: yamldoc.OriginAnnotation, types.TransformerAnnotations: yamldoc.TransformersAnnotation} {
+		if !slices.Contains(l.buildMetadata, option) {
+			notes = append(notes, note)
+		}
+	}
 	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true}, run: func(o *object) error {
 		annotations := o.res.GetAnnotations()
 		for _, note := range notes {

@@ -21,13 +21,14 @@ func (l *layer) generate() error {
 	var tasks []task
 	for i, args := range l.k.ConfigMapGenerator {
 		args.Options = types.MergeGlobalOptionsIntoLocal(args.Options, l.k.GeneratorOptions)
-		tasks = append(tasks, l.configMapTask(args, l.k.entry(i, "configMapGenerator")))
+		tasks = append(tasks, l.as("ConfigMapGenerator").configMapTask(args, l.k.entry(i, "configMapGenerator")))
 	}
 	for i, args := range l.k.SecretGenerator {
 		args.Options = types.MergeGlobalOptionsIntoLocal(args.Options, l.k.GeneratorOptions)
-		tasks = append(tasks, l.secretTask(args, l.k.entry(i, "secretGenerator")))
+		tasks = append(tasks, l.as("SecretGenerator").secretTask(args, l.k.entry(i, "secretGenerator")))
 	}
-	plugins, err := l.pluginTasks(trace.Generators, l.k.Generators, l.generatorPlugin)
+	tasks = append(tasks, l.as("HelmChartInflationGenerator").chartTasks()...)
+	plugins, err := l.pluginTasks(trace.Generators, l.k.Generators, (*layer).generatorPlugin)
 	if err != nil {
 		return err
 	}
@@ -79,6 +80,9 @@ func (l *layer) generatorTask(directive trace.Directive, args types.GeneratorArg
 
 // absorb adds a generated object, or lets it merge with or replace the one that has its identity.
 func (l *layer) absorb(step *trace.Step, res *resource.Resource, edit yamldoc.Edit) error {
+	if err := l.annotateGenerated(res); err != nil {
+		return err
+	}
 	id := res.CurId()
 	holders := l.objects.everHolding(id)
 	overrides := res.Behavior() == types.BehaviorMerge || res.Behavior() == types.BehaviorReplace

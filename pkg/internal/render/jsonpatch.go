@@ -11,6 +11,7 @@ import (
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
@@ -69,11 +70,15 @@ func (l *layer) applyJSON(step *trace.Step, patch jsonPatch, target *types.Selec
 		if step.Directive == trace.Patches {
 			o.res.StorePreviousId()
 		}
-		return patch.applyTo(o)
+		// A validator, and the hash of what a plugin has generated, see the lines and columns of the library's own nodes.
+		if l.opts.Plugins || o.res.NeedHashSuffix() {
+			return patch.applyTo(o, (*kyaml.RNode).UnmarshalJSON)
+		}
+		return patch.applyTo(o, yamldoc.FromJSON)
 	}}, objects)
 }
 
-func (p jsonPatch) applyTo(o *object) error {
+func (p jsonPatch) applyTo(o *object, parse func(*kyaml.RNode, []byte) error) error {
 	notes := kioutil.GetInternalAnnotations(&o.res.RNode)
 	before, err := yamldoc.ToJSON(&o.res.RNode)
 	if err != nil {
@@ -83,7 +88,7 @@ func (p jsonPatch) applyTo(o *object) error {
 	if err != nil {
 		return p.failure(o, before)
 	}
-	if err := yamldoc.FromJSON(&o.res.RNode, after); err != nil {
+	if err := parse(&o.res.RNode, after); err != nil {
 		return failure(p.text.At, "patch its fields, not its root", "the patch leaves no object of %s", describe(o.id))
 	}
 	annotations := o.res.GetAnnotations()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -19,6 +18,8 @@ import (
 type kustomization struct {
 	types.Kustomization
 
+	// name is the file's, in its directory.
+	name string
 	file *trace.File
 	root *trace.Node
 }
@@ -43,17 +44,17 @@ func (b *build) readKustomization(files *loader, log *trace.Trace, at manifest.P
 	case 1:
 		file := files.newFile(names[0], trace.Kustomization)
 		log.Files = append(log.Files, file)
-		return b.parseKustomization(file, data)
+		return b.parseKustomization(names[0], file, data)
 	}
 	return nil, failure(at, "keep one", "%s has both %s and %s", files.name("."), names[0], names[1])
 }
 
-func (b *build) parseKustomization(file *trace.File, data []byte) (*kustomization, error) {
+func (b *build) parseKustomization(name string, file *trace.File, data []byte) (*kustomization, error) {
 	root, parseErr := b.parser.Settings(yamldoc.FileText(file.Name, data), file)
 	if parseErr != nil && !isMalformed(parseErr) {
 		return nil, parseErr
 	}
-	k := &kustomization{file: file, root: cmp.Or(root, &trace.Node{At: place(file.Name)})}
+	k := &kustomization{name: name, file: file, root: cmp.Or(root, &trace.Node{At: place(file.Name)})}
 	if err := k.Unmarshal(data); err != nil {
 		return nil, cmp.Or(parseErr, settingsError(err, k.root))
 	}
@@ -93,24 +94,4 @@ func setting(node *trace.Node, key string) *trace.Node { return cmp.Or(node.Sett
 
 func item(node *trace.Node, key string, index int) *trace.Node {
 	return cmp.Or(node.Setting(key).Item(index), node)
-}
-
-// supported returns an error if the kustomization needs the library.
-func (k *kustomization) supported() error {
-	fields := []struct {
-		name string
-		used bool
-	}{
-		{"helmCharts", len(k.HelmCharts) > 0},
-		{"validators", len(k.Validators) > 0},
-		{"crds", len(k.Crds) > 0},
-		{"openapi", len(k.OpenAPI) > 0},
-		{"buildMetadata", slices.ContainsFunc(k.BuildMetadata, func(option string) bool { return option != types.ManagedByLabelOption })},
-	}
-	for _, field := range fields {
-		if field.used {
-			return &unsupportedError{at: k.field(field.name).At, what: field.name}
-		}
-	}
-	return nil
 }

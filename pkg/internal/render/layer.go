@@ -1,10 +1,8 @@
 package render
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +10,6 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/fieldspecs"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/parallel"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
@@ -22,10 +19,21 @@ import (
 type layer struct {
 	*build
 	*accumulation
+	inherited
 
 	files *loader
 	k     *kustomization
 	facts *trace.Layer
+	// actor is the generator or transformer at work, if origins are tracked.
+	actor *resource.Origin
+}
+
+// inherited is what a layer gets from those above it. Beside the build, it is all that a base's result depends on.
+type inherited struct {
+	// origin is the layer's directory as annotations name it, or nil if origins are not tracked.
+	origin *resource.Origin
+	// chartNamespace is the nearest 'namespace' above. A chart with none of its own is rendered for it.
+	chartNamespace string
 }
 
 // task is a step that is ready to run.
@@ -46,12 +54,14 @@ func (b *build) readLayer(files *loader, into *accumulation, at manifest.Positio
 		return nil, err
 	}
 	facts := &trace.Layer{Component: k.Kind == types.ComponentKind}
-	return &layer{build: b, accumulation: into, files: files, k: k, facts: facts}, k.supported()
+	return &layer{build: b, accumulation: into, files: files, k: k, facts: facts}, nil
 }
 
 // accumulate does all that the kustomization says, in kustomize's order.
 func (l *layer) accumulate() error {
-	for _, phase := range []func() error{l.addResources, l.configure, l.generate, l.addComponents, l.transform, l.bindVars} {
+	for _, phase := range []func() error{
+		l.setSchema, l.addResources, l.reidentify, l.configure, l.generate, l.addComponents, l.reidentify, l.transform, l.validate, l.bindVars,
+	} {
 		if err := phase(); err != nil {
 			return err
 		}
@@ -85,7 +95,7 @@ func (l *layer) addResources() error {
 // gather reads files and builds bases side by side, and takes them in as listed.
 func (l *layer) gather(references []reference, into *accumulation) error {
 	parts, errs := make([]*accumulation, len(references)), make([]error, len(references))
-	_ = parallel.Each(len(references), 1, func(i int) error { // Each error is dealt with in its turn.
+	_ = l.each(len(references), 1, func(i int) error { // Each error is dealt with in its turn.
 		parts[i] = l.newAccumulation()
 		errs[i] = parallel.Guard(func() error { return l.readResource(references[i], parts[i]) })
 		return errs[i]
@@ -124,7 +134,7 @@ func (l *layer) readResource(ref reference, into *accumulation) error {
 		// A repository's address may answer with a web page.
 		if fileErr = err; err == nil || !isURL(ref.path) {
 			into.trace.Files = append(into.trace.Files, file)
-			return cmp.Or(err, l.declareAll(objects, into, ref.at))
+			return cmp.Or(err, l.annotateRead(objects, ref.path), l.declareAll(objects, into, ref.at))
 		}
 	}
 	message := fileErr.Error()
@@ -135,7 +145,7 @@ func (l *layer) readResource(ref reference, into *accumulation) error {
 	switch {
 	case err == nil:
 		defer files.close()
-		return l.addLayer(files, into, ref.at, false)
+		return l.addLayer(files, into, ref, false)
 	case isMalformed(fileErr):
 		return fileErr
 	case mayBeRemote(ref.path) || strings.Contains(message, "must resolve to a file") || strings.Contains(message, "is a directory"):
@@ -144,11 +154,10 @@ func (l *layer) readResource(ref reference, into *accumulation) error {
 	return loadError(fileErr, ref.path, ref.at)
 }
 
-// parseObjects reads objects or merge patches. A comment in them can name a type of the library's schema to merge by.
+// parseObjects reads objects or merge patches.
 func (l *layer) parseObjects(text yamldoc.Text, file *trace.File) ([]yamldoc.Object, error) {
-	if bytes.Contains(text.Data, []byte("#/definitions/io.k8s.")) &&
-		regexp.MustCompile(`#\s*\{.*"#/definitions/io\.k8s\.`).Match(text.Data) {
-		return nil, &unsupportedError{at: place(file.Name), what: "a schema in a comment"}
+	if !l.ownsSchema && namesSchema(text.Data) {
+		return nil, errNeedsSchema
 	}
 	return l.parser.Objects(text, file)
 }
@@ -164,7 +173,8 @@ func (l *layer) declareAll(objects []yamldoc.Object, into *accumulation, at mani
 	return nil
 }
 
-func (l *layer) addLayer(files *loader, into *accumulation, at manifest.Position, component bool) error {
+func (l *layer) addLayer(files *loader, into *accumulation, ref reference, component bool) error {
+	at := ref.at
 	below, err := l.readLayer(files, into, at)
 	switch {
 	case err != nil:
@@ -174,6 +184,7 @@ func (l *layer) addLayer(files *loader, into *accumulation, at manifest.Position
 	case !component && below.facts.Component:
 		return failure(at, "list it under components", "%s is a Component", files.name("."))
 	}
+	below.inherited = inherited{origin: l.originOf(ref.path), chartNamespace: cmp.Or(l.k.Namespace, l.chartNamespace)}
 	return below.accumulate()
 }
 
@@ -184,7 +195,7 @@ func (l *layer) addComponents() error {
 		if err != nil {
 			return err
 		}
-		err = l.addLayer(files, l.accumulation, at, true)
+		err = l.addLayer(files, l.accumulation, reference{path, at}, true)
 		files.close()
 		// kustomize takes a component's result into an empty accumulation, which checks it again.
 		added := l.config
@@ -193,46 +204,6 @@ func (l *layer) addComponents() error {
 			return err
 		}
 	}
-	return nil
-}
-
-// configure merges the default field specs and the layer's own. The result depends on the order of the merges.
-func (l *layer) configure() error {
-	at := l.k.field("configurations").At
-	own, listed := l.configs.Default, l.configs.Empty
-	for i, path := range l.k.Configurations {
-		data, err := l.files.read(path, l.k.entry(i, "configurations").At)
-		if err != nil {
-			return err
-		}
-		file := l.files.newFile(path, trace.Data)
-		l.trace.Files = append(l.trace.Files, file)
-		root, parseErr := l.parser.Settings(yamldoc.FileText(file.Name, data), file)
-		if parseErr != nil && !isMalformed(parseErr) {
-			return parseErr
-		}
-		config, err := fieldspecs.Parse(data)
-		if err != nil {
-			return cmp.Or(parseErr, settingsError(err, cmp.Or(root, &trace.Node{At: place(file.Name)})))
-		}
-		if err := l.mergeConfig(&listed, config, at); err != nil {
-			return err
-		}
-	}
-	if len(l.k.Configurations) > 0 {
-		if err := l.mergeConfig(&own, listed, at); err != nil {
-			return err
-		}
-	}
-	return l.mergeConfig(&l.config, own, at)
-}
-
-func (b *build) mergeConfig(into **fieldspecs.Config, added *fieldspecs.Config, at manifest.Position) error {
-	merged, err := b.configs.Merge(*into, added)
-	if err != nil {
-		return explain(err, at, "", "make the files under configurations agree with each other and with kustomize's defaults")
-	}
-	*into = merged
 	return nil
 }
 

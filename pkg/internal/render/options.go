@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 
-	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 )
 
@@ -24,19 +23,10 @@ type Options struct {
 	Helm      types.HelmConfig
 }
 
-func (o Options) forLibrary() *krusty.Options {
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = cmp.Or(krusty.ReorderOption(o.Reorder), krusty.ReorderOptionUnspecified)
-	options.AddManagedbyLabel = o.ManagedByLabel
-	if o.Unrestricted {
-		options.LoadRestrictions = types.LoadRestrictionsNone
-	}
-	if o.Plugins {
-		options.PluginConfig = types.EnabledPluginConfig(types.BploUseStaticallyLinked)
-		options.PluginConfig.FnpLoadingOptions = o.Functions
-	}
-	options.PluginConfig.HelmConfig = o.Helm
-	options.PluginConfig.HelmConfig.Enabled = o.Helm.Enabled || o.Plugins
-	options.PluginConfig.HelmConfig.Command = cmp.Or(o.Helm.Command, "helm")
-	return options
+func (o Options) pluginConfig() *types.PluginConfig {
+	config := types.DisabledPluginConfig()
+	config.HelmConfig = o.Helm
+	config.HelmConfig.Enabled = o.Helm.Enabled || o.Plugins
+	config.HelmConfig.Command = cmp.Or(o.Helm.Command, "helm")
+	return config
 }

@@ -7,18 +7,24 @@ import (
 	"sigs.k8s.io/kustomize/api/builtins"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
 
-// pluginConfig is an object under 'generators' or 'transformers' that configures a built-in plugin.
+// pluginConfig is an object under 'generators', 'transformers' or 'validators'.
 type pluginConfig struct {
-	kind string
+	id   resid.ResId
 	data []byte
 	text *trace.Node
+}
+
+func (c pluginConfig) isBuiltIn() bool {
+	return c.id.Group == "" && c.id.Version == konfig.BuiltinPluginApiVersion
 }
 
 func (c pluginConfig) decode(into any) error {
@@ -28,16 +34,19 @@ func (c pluginConfig) decode(into any) error {
 	return nil
 }
 
-func (c pluginConfig) unsupported() error {
-	return &unsupportedError{at: c.text.At, what: "the plugin " + c.kind}
+func (c pluginConfig) unknown(role string) error {
+	return failure(c.text.At, "check its kind, and the field that lists it", "kustomize has no built-in %s %s", role, c.id.Kind)
 }
 
 func (l *layer) transformerEntries() ([]task, error) {
-	return l.pluginTasks(trace.Transformers, l.k.Transformers, l.transformerPlugin)
+	return l.pluginTasks(trace.Transformers, l.k.Transformers, func(l *layer, config pluginConfig) ([]task, error) {
+		tasks, err := l.transformerPlugin(trace.Transformers, config)
+		return l.annotated(tasks...), err
+	})
 }
 
-// pluginTasks reads the entries of 'generators' or 'transformers'. Those that are inline come before the files and layers.
-func (l *layer) pluginTasks(directive trace.Directive, entries []string, prepare func(pluginConfig) ([]task, error)) ([]task, error) {
+// pluginTasks reads the entries of a field that lists plugins. Those that are inline come before the files and layers.
+func (l *layer) pluginTasks(directive trace.Directive, entries []string, prepare func(*layer, pluginConfig) ([]task, error)) ([]task, error) {
 	if len(entries) == 0 {
 		return nil, nil
 	}
@@ -47,17 +56,15 @@ func (l *layer) pluginTasks(directive trace.Directive, entries []string, prepare
 		return nil, err
 	}
 	return collect(configs.objects.all(), func(_ int, o *object) ([]task, error) {
-		config := pluginConfig{kind: o.id.Kind, text: o.facts.Root}
-		if o.id.Group != "" || o.id.Version != konfig.BuiltinPluginApiVersion {
-			if !l.opts.Plugins {
-				return nil, failure(config.text.At, "pass --enable-alpha-plugins if you trust it", "%s is not a built-in plugin", o.id.Kind)
-			}
-			return nil, config.unsupported()
-		}
+		config := pluginConfig{id: o.id, text: o.facts.Root}
 		if config.data, err = o.res.AsYAML(); err != nil {
 			return nil, o.unprintable()
 		}
-		return prepare(config)
+		origin, err := resource.OriginFromCustomPlugin(o.res)
+		if err != nil {
+			return nil, explain(err, config.text.At, "its origin annotation", "remove it")
+		}
+		return prepare(l.acting(origin), config)
 	})
 }
 
@@ -72,7 +79,7 @@ func (l *layer) gatherPlugins(field string, entries []string, into *accumulation
 			continue
 		}
 		into.trace.Files = append(into.trace.Files, file)
-		if err := cmp.Or(err, l.declareAll(objects, into, entry.At)); err != nil {
+		if err := cmp.Or(err, l.annotateRead(objects, l.k.name), l.declareAll(objects, into, entry.At)); err != nil {
 			return err
 		}
 	}
@@ -80,28 +87,63 @@ func (l *layer) gatherPlugins(field string, entries []string, into *accumulation
 }
 
 func (l *layer) generatorPlugin(config pluginConfig) ([]task, error) {
-	var plugin struct {
-		types.SecretArgs
-
-		Metadata types.ObjectMeta `json:"metadata"`
+	if !config.isBuiltIn() {
+		return l.externalTask(trace.Generators, config, (*external).generate)
 	}
-	if config.kind != "ConfigMapGenerator" && config.kind != "SecretGenerator" {
-		return nil, config.unsupported()
+	switch config.id.Kind {
+	case "ConfigMapGenerator":
+		return decoded(config, func(p *dataGenerator) ([]task, error) {
+			return []task{l.configMapTask(types.ConfigMapArgs{GeneratorArgs: p.args().GeneratorArgs}, config.text)}, nil
+		})
+	case "SecretGenerator":
+		return decoded(config, func(p *dataGenerator) ([]task, error) { return []task{l.secretTask(p.args(), config.text)}, nil })
+	case "HelmChartInflationGenerator":
+		return decoded(config, func(args *chartArgs) ([]task, error) { return []task{l.chartTask(*args, config.text)}, nil })
+	case "IAMPolicyGenerator":
+		plugin, step := builtins.NewIAMPolicyGeneratorPlugin(), l.newStep(trace.Generators, config.text)
+		return []task{{step, func() error {
+			generated, err := plugin.Generate()
+			if err != nil {
+				return err
+			}
+			return l.absorbAll(step, generated.Resources())
+		}}}, l.configurePlugin(plugin, config)
 	}
-	if err := config.decode(&plugin); err != nil {
-		return nil, err
-	}
-	args := plugin.SecretArgs
-	args.Name, args.Namespace = cmp.Or(args.Name, plugin.Metadata.Name), cmp.Or(args.Namespace, plugin.Metadata.Namespace)
-	if config.kind == "SecretGenerator" {
-		return []task{l.secretTask(args, config.text)}, nil
-	}
-	return []task{l.configMapTask(types.ConfigMapArgs{GeneratorArgs: args.GeneratorArgs}, config.text)}, nil
+	return nil, config.unknown("generator")
 }
 
-// transformerPlugin prepares a built-in transformer as the field of a kustomization that does the same.
-func (l *layer) transformerPlugin(config pluginConfig) ([]task, error) {
-	switch config.kind {
+// dataGenerator configures the generator of a ConfigMap or a Secret.
+type dataGenerator struct {
+	types.SecretArgs
+
+	Metadata types.ObjectMeta `json:"metadata"`
+}
+
+func (g *dataGenerator) args() types.SecretArgs {
+	args := g.SecretArgs
+	args.Name, args.Namespace = cmp.Or(args.Name, g.Metadata.Name), cmp.Or(args.Namespace, g.Metadata.Namespace)
+	return args
+}
+
+// absorbAll takes in the objects that a plugin has generated.
+func (l *layer) absorbAll(step *trace.Step, resources []*resource.Resource) error {
+	for _, res := range resources {
+		if err := l.absorb(step, res, yamldoc.Edit{At: step.At}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// transformerPlugin prepares a transformer. A built-in one runs as the field of a kustomization that does the same.
+func (l *layer) transformerPlugin(directive trace.Directive, config pluginConfig) ([]task, error) {
+	if !config.isBuiltIn() {
+		return l.externalTask(directive, config, (*external).transform)
+	}
+	switch config.id.Kind {
+	case "HashTransformer":
+		step := l.newStep(trace.HashSuffix, config.text)
+		return []task{{step, func() error { return l.addHashes(step) }}}, nil
 	case "PatchTransformer":
 		return decoded(config, func(patch *types.Patch) ([]task, error) { return l.patchTask(*patch, config.text) })
 	case "PatchJson6902Transformer":
@@ -167,9 +209,9 @@ func (l *layer) simplePlugin(config pluginConfig) ([]task, error) {
 		"SuffixTransformer":       {suffix},
 		"PrefixSuffixTransformer": {prefix, suffix},
 		"ValueAddTransformer":     {{trace.Transformers, builtins.NewValueAddTransformerPlugin()}},
-	}[config.kind]
+	}[config.id.Kind]
 	if !known {
-		return nil, config.unsupported()
+		return nil, config.unknown("transformer")
 	}
 	return collect(parts, func(_ int, p part) ([]task, error) {
 		return []task{l.everyObject(l.newStep(p.directive, config.text), p.plugin, yamldoc.Edit{})}, l.configurePlugin(p.plugin, config)
@@ -178,5 +220,5 @@ func (l *layer) simplePlugin(config pluginConfig) ([]task, error) {
 
 func (l *layer) configurePlugin(plugin resmap.Configurable, config pluginConfig) error {
 	helpers := resmap.NewPluginHelpers(l.files, l.validator, l.factory, types.DisabledPluginConfig())
-	return explain(plugin.Config(helpers, config.data), config.text.At, config.kind, "")
+	return explain(plugin.Config(helpers, config.data), config.text.At, config.id.Kind, "")
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/mergeschema"
@@ -27,6 +29,20 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+func libraryOptions(o Options) *krusty.Options {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = cmp.Or(krusty.ReorderOption(o.Reorder), krusty.ReorderOptionUnspecified)
+	if o.Unrestricted {
+		options.LoadRestrictions = types.LoadRestrictionsNone
+	}
+	if o.Plugins {
+		options.PluginConfig = types.EnabledPluginConfig(types.BploUseStaticallyLinked)
+		options.PluginConfig.FnpLoadingOptions = o.Functions
+	}
+	options.PluginConfig.HelmConfig = o.pluginConfig().HelmConfig
+	return options
+}
+
 // difference says how a build differs from the library's, or returns "". It also says whether the library succeeded.
 func difference(dir string, opts Options, withSchema func(func() error) error) (problem string, built bool) {
 	var (
@@ -35,7 +51,7 @@ func difference(dir string, opts Options, withSchema func(func() error) error) (
 	)
 	wantErr := withSchema(func() error {
 		return parallel.Guard(func() (err error) {
-			if library, err = krusty.MakeKustomizer(opts.forLibrary()).Run(filesys.MakeFsOnDisk(), dir); err == nil {
+			if library, err = krusty.MakeKustomizer(libraryOptions(opts)).Run(filesys.MakeFsOnDisk(), dir); err == nil {
 				want, err = library.AsYaml()
 			}
 			return err
@@ -154,12 +170,15 @@ var generatedFields = [][]string{
 		"configMapGenerator: [{name: %NAME%, behavior: merge, literals: [j=w]}]"},
 	{"configurations: [config.yaml]"},
 	{"sortOptions: {order: fifo}"},
+	{"buildMetadata: [originAnnotations]", "buildMetadata: [transformerAnnotations]"},
 	{
 		"patches:\n- target: {kind: %KIND%, name: %NAME%}\n  patch: |\n    - op: add\n      path: /extra\n      value: %VALUE%",
 		"patches:\n- target: {kind: %KIND%, labelSelector: tier}\n  patch: '{kind: Any, metadata: {name: any}, $patch: delete}'",
 		"patches:\n- target: {kind: %KIND%, namespace: %SPACE%}\n  options: {allowNameChange: true}\n  patch: '{kind: Any, metadata: {name: %NAME%, labels: {n: 1}}}'",
 		"patches:\n- target: {kind: Deployment}\n  patch: |\n    kind: Deployment\n    metadata: {name: any}\n    spec:\n      template:\n        spec:\n" +
 			"          containers:\n          - name: main\n            env:\n            - {name: SECOND, $patch: delete}\n            - name: FIRST\n              value: %VALUE%",
+		"patches:\n- target: {kind: %KIND%}\n  patch: '[{\"op\": \"add\", \"path\": \"/metadata/annotations\", \"value\": {\"n\": 1}}]'",
+		"patches:\n- patch: '{apiVersion: v1, kind: Service, metadata: {name: %NAME%}, $patch: delete}'",
 		"patchesJson6902:\n- target: {kind: %KIND%, name: %NAME%}\n  patch: '[{\"op\": \"replace\", \"path\": \"/metadata/name\", \"value\": \"%NAME%\"}]'",
 		"patchesStrategicMerge: ['{apiVersion: v1, kind: ConfigMap, metadata: {name: %NAME%}, data: {m: 1}}']",
 	},
@@ -173,7 +192,7 @@ var generatedFields = [][]string{
 }
 
 // These end the build unless their object is there, so they are drawn less often.
-var demandingField = regexp.MustCompile(`^(vars|replicas|patchesStrategicMerge)|behavior|source:`)
+var demandingField = regexp.MustCompile(`^(vars|replicas|patchesStrategicMerge)|behavior|source:|- patch:`)
 
 // layer writes a kustomization with what it uses, and returns its directory.
 func (g *treeGenerator) layer(depth int, component bool) string {

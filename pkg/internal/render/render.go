@@ -1,7 +1,7 @@
 // Package render builds a kustomize tree to the bytes that kustomize gives, and traces what each directive did.
 //
 // It runs its own loop over the layers, around the library's filters. That lets it index objects where the library
-// searches, use all processors, and see each step. A tree that needs more than that goes to the library whole.
+// searches, use all processors, and see each step. Charts and other plugins are steps of that loop.
 package render
 
 import (
@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/api/ifc"
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/fieldspecs"
@@ -33,14 +34,14 @@ const (
 // no Secret value. The result is never nil: after a failure it has no objects, but its trace may explain the failure.
 func Build(dir string, opts Options) (*Result, error) {
 	result := &Result{Trace: &trace.Trace{}}
-	err := mergeschema.WithSmall(func() error {
-		return parallel.Guard(func() error { return newBuild(opts).run(dir, result) })
-	})
-	if unsupported, ok := errors.AsType[*unsupportedError](err); ok {
-		result = &Result{Trace: &trace.Trace{Fallback: unsupported.Error()}}
-		err = mergeschema.WithFull(func() error {
-			return parallel.Guard(func() error { return newBuild(opts).runLibrary(dir, result) })
-		})
+	run := func(ownsSchema bool) func() error {
+		return func() error {
+			return parallel.Guard(func() error { return newBuild(opts, ownsSchema).run(dir, result) })
+		}
+	}
+	err := mergeschema.WithSmall(run(false))
+	if errors.Is(err, errNeedsSchema) {
+		err = mergeschema.WithFull(run(true))
 	}
 	if err != nil {
 		result.objects, result.Trace.Output = nil, nil
@@ -58,9 +59,13 @@ type build struct {
 	factory   *resmap.Factory
 	validator ifc.Validator
 	layers    atomic.Int64
+	// ownsSchema is true when the build runs alone, and may change the library's OpenAPI schema.
+	ownsSchema bool
+	// buildMetadata is the root's. That of any other layer counts for nothing.
+	buildMetadata []string
 }
 
-func newBuild(opts Options) *build {
+func newBuild(opts Options, ownsSchema bool) *build {
 	// Without a working directory, files keep their full names.
 	workDir, _ := os.Getwd()
 	if resolved, err := filepath.EvalSymlinks(workDir); err == nil {
@@ -68,11 +73,12 @@ func newBuild(opts Options) *build {
 	}
 	dependencies := provider.NewDepProvider()
 	return &build{
-		opts:      opts,
-		workDir:   workDir,
-		configs:   fieldspecs.NewMerger(),
-		factory:   resmap.NewFactory(dependencies.GetResourceFactory()),
-		validator: dependencies.GetFieldValidator(),
+		opts:       opts,
+		ownsSchema: ownsSchema,
+		workDir:    workDir,
+		configs:    fieldspecs.NewMerger(),
+		factory:    resmap.NewFactory(dependencies.GetResourceFactory()),
+		validator:  dependencies.GetFieldValidator(),
 	}
 }
 
@@ -87,6 +93,9 @@ func (b *build) run(dir string, result *Result) error {
 	top, err := b.readLayer(root, all, place(root.name(".")))
 	if err != nil {
 		return err
+	}
+	if b.buildMetadata = top.k.BuildMetadata; len(b.buildMetadata) > 0 {
+		top.origin = &resource.Origin{}
 	}
 	if err := top.accumulate(); err != nil {
 		return err

@@ -38,14 +38,20 @@ func checkSafe(t *testing.T, err error) {
 	}
 }
 
+func checkFailure(t *testing.T, tree rendertest.Tree, overlay string, opts Options) {
+	t.Helper()
+	_, err := Build(overlay, opts)
+	checkSafe(t, err)
+	failure, ok := errors.AsType[*Error](err)
+	if !ok || tree.Marks[failure.At] == "" || !strings.Contains(err.Error(), tree.Marks[failure.At]) {
+		t.Errorf("%s: got %v", overlay, err)
+	}
+}
+
 func TestFeaturesBuildAsInTheLibrary(t *testing.T) {
 	for _, overlay := range rendertest.WriteTestdata(t, "testdata/features.txtar").Overlays {
 		if problem, built := difference(overlay, Options{}, mergeschema.WithFull); problem != "" || !built {
 			t.Errorf("%s: built: %t; %s", overlay, built, problem)
-		}
-		fellBack := mustBuild(t, overlay, Options{}).Trace.Fallback != ""
-		if want := overlay == "origins" || overlay == "schema-comment"; fellBack != want {
-			t.Errorf("%s: fell back: %t", overlay, fellBack)
 		}
 	}
 }
@@ -53,23 +59,10 @@ func TestFeaturesBuildAsInTheLibrary(t *testing.T) {
 func TestFailuresNameTheirLine(t *testing.T) {
 	tree := rendertest.WriteTestdata(t, "testdata/failures.txtar")
 	for _, overlay := range tree.Overlays {
-		_, err := Build(overlay, Options{})
-		checkSafe(t, err)
-		failure, ok := errors.AsType[*Error](err)
-		if !ok || tree.Marks[failure.At] == "" || !strings.Contains(err.Error(), tree.Marks[failure.At]) {
-			t.Errorf("%s: got %v", overlay, err)
-		}
+		checkFailure(t, tree, overlay, Options{})
 		if problem, _ := difference(overlay, Options{}, mergeschema.WithSmall); problem != "" {
 			t.Errorf("%s: %s", overlay, problem)
 		}
-	}
-}
-
-func TestTheLibrarysErrorsHoldNoSecret(t *testing.T) {
-	for _, overlay := range rendertest.WriteTestdata(t, "testdata/failures.txtar").Overlays {
-		rendertest.WriteFile(t, "_whole/kustomization.yaml", "buildMetadata: [originAnnotations]\nresources: [../"+overlay+"]\n")
-		_, err := Build("_whole", Options{})
-		checkSafe(t, err)
 	}
 }
 
@@ -80,14 +73,14 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	}
 	bomb := strings.Join(levels, "\n")
 	for name, c := range map[string]struct{ kustomization, file, want string }{
-		"alias bomb":              {"resources: [file]", bomb, "stand for more than"},
-		"alias bomb in a patch":   {"patches: [{path: file}]", bomb, "stand for more than"},
-		"alias bomb in settings":  {bomb, "", "stand for more than"},
-		"alias bomb, fallen back": {"resources: [file]\ncrds: [file]", bomb, "stand for more than"},
-		"alias in itself":         {"resources: [file]", "kind: Thing\nmetadata: &m {name: a, labels: *m}", "file:2: this alias is inside"},
-		"deep nesting":            {"resources: [file]", strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 deep"},
-		"large file":              {"resources: [large]", "", "larger than 32 MiB"},
-		"large data":              {"configMapGenerator: [{name: a, files: [large]}]", "", "larger than 32 MiB"},
+		"alias bomb":             {"resources: [file]", bomb, "stand for more than"},
+		"alias bomb in a patch":  {"patches: [{path: file}]", bomb, "stand for more than"},
+		"alias bomb in settings": {bomb, "", "stand for more than"},
+		"alias bomb under crds":  {"crds: [file]", bomb, "stand for more than"},
+		"alias in itself":        {"resources: [file]", "kind: Thing\nmetadata: &m {name: a, labels: *m}", "file:2: this alias is inside"},
+		"deep nesting":           {"resources: [file]", strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 deep"},
+		"large file":             {"resources: [large]", "", "larger than 32 MiB"},
+		"large data":             {"configMapGenerator: [{name: a, files: [large]}]", "", "larger than 32 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rendertest.Write(t, "-- app/kustomization.yaml --\n"+c.kustomization+"\n-- app/file --\n"+c.file+"\n-- app/large --\n")
@@ -216,7 +209,7 @@ func FuzzParseEnv(f *testing.F) {
 	for _, seed := range []string{"", "\ufeffA=1\r\n  # c\nB\n=x\n\u00a0C = \"d\"=\r\r\n", "A=\xff", "A=1\nB=" + strings.Repeat("x", 70_000) + "\nC=1"} {
 		f.Add([]byte(seed))
 	}
-	validator := newBuild(Options{}).validator
+	validator := newBuild(Options{}, false).validator
 	f.Fuzz(func(t *testing.T, data []byte) {
 		pairs, err := parseEnv(&trace.File{}, data)
 		got, _ := knownPairs{pairs: pairs}.Load(types.KvPairSources{})

@@ -19,6 +19,8 @@ type object struct {
 	// order grows along its set's list.
 	order   int
 	deleted bool
+	// annotated is true when no step has touched it since a transformer was last named on it.
+	annotated bool
 }
 
 type identities struct {

@@ -16,15 +16,37 @@ import (
 // transform prepares all of the layer's transformers, and then runs them in kustomize's order.
 func (l *layer) transform() error {
 	var tasks []task
-	for _, prepare := range []func() ([]task, error){
-		l.strategicMergeEntries, l.patchEntries, l.renamingEntries, l.labelEntries, l.annotationEntries,
-		l.json6902Entries, l.replicaEntries, l.imageEntries, l.replacementEntries, l.transformerEntries,
+	for _, field := range []struct {
+		// kind is the built-in transformer that does the work, or "" if prepare names it.
+		kind    string
+		prepare func() ([]task, error)
+		// whole is true when the field has entries, and one transformer does them all.
+		whole bool
+	}{
+		{"PatchStrategicMergeTransformer", l.strategicMergeEntries, len(l.k.PatchesStrategicMerge) > 0},
+		{"PatchTransformer", l.patchEntries, false},
+		{"", l.renamingEntries, false},
+		{"LabelTransformer", l.labelEntries, false},
+		{"AnnotationsTransformer", l.annotationEntries, false},
+		{"PatchJson6902Transformer", l.json6902Entries, false},
+		{"ReplicaCountTransformer", l.replicaEntries, false},
+		{"ImageTagTransformer", l.imageEntries, false},
+		{"ReplacementTransformer", l.replacementEntries, len(l.k.Replacements) > 0},
+		{"", l.transformerEntries, false},
 	} {
-		more, err := prepare()
-		if err != nil {
+		more, err := field.prepare()
+		switch {
+		case err != nil:
 			return err
+		case field.kind == "":
+			tasks = append(tasks, more...)
+		case field.whole:
+			tasks = append(tasks, l.as(field.kind).annotated(more...)...)
+		default:
+			for _, t := range more {
+				tasks = append(tasks, l.as(field.kind).annotated(t)...)
+			}
 		}
-		tasks = append(tasks, more...)
 	}
 	return l.runTasks(tasks...)
 }
@@ -40,15 +62,15 @@ func (l *layer) renamingEntries() ([]task, error) {
 	var tasks []task
 	if l.k.Namespace != "" {
 		plugin := &builtins.NamespaceTransformerPlugin{ObjectMeta: types.ObjectMeta{Namespace: l.k.Namespace}, FieldSpecs: l.config.Namespace}
-		tasks = append(tasks, l.namespaceTask(plugin, l.k.field("namespace")))
+		tasks = append(tasks, l.as("NamespaceTransformer").annotated(l.namespaceTask(plugin, l.k.field("namespace")))...)
 	}
 	if l.k.NamePrefix != "" {
 		plugin := &builtins.PrefixTransformerPlugin{Prefix: l.k.NamePrefix, FieldSpecs: l.config.NamePrefix}
-		tasks = append(tasks, l.everyObject(l.newStep(trace.NamePrefix, l.k.field("namePrefix")), plugin, yamldoc.Edit{}))
+		tasks = append(tasks, l.as("PrefixTransformer").annotated(l.everyObject(l.newStep(trace.NamePrefix, l.k.field("namePrefix")), plugin, yamldoc.Edit{}))...)
 	}
 	if l.k.NameSuffix != "" {
 		plugin := &builtins.SuffixTransformerPlugin{Suffix: l.k.NameSuffix, FieldSpecs: l.config.NameSuffix}
-		tasks = append(tasks, l.everyObject(l.newStep(trace.NameSuffix, l.k.field("nameSuffix")), plugin, yamldoc.Edit{}))
+		tasks = append(tasks, l.as("SuffixTransformer").annotated(l.everyObject(l.newStep(trace.NameSuffix, l.k.field("nameSuffix")), plugin, yamldoc.Edit{}))...)
 	}
 	return tasks, nil
 }
@@ -75,7 +97,8 @@ func (l *layer) labelEntries() ([]task, error) {
 		plugin := &builtins.LabelTransformerPlugin{Labels: label.Pairs, FieldSpecs: specs}
 		return []task{l.everyObject(step, plugin, pairsEdit(entry.Setting("pairs")))}, nil
 	})
-	if len(l.k.CommonLabels) > 0 {
+	// After 'labels', kustomize names the transformer of commonLabels even if there are none.
+	if len(l.k.CommonLabels) > 0 || len(l.k.Labels) > 0 && l.origin != nil {
 		entry := l.k.field("commonLabels")
 		step := l.newStep(trace.CommonLabels, entry)
 		step.Selectors = true

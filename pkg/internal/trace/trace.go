@@ -13,13 +13,12 @@ import (
 
 // Trace is the account of one render. That of a failed render ends where it failed.
 type Trace struct {
+	// Files has every file that was read, some more than once.
 	Files []*File
 	// Steps are in the order in which kustomize runs them.
 	Steps []*Step
-	// Output is empty when the render failed or fell back.
+	// Output is empty when the render failed.
 	Output []*Object
-	// Fallback is why the kustomize library rendered the tree, if it did. Only files are known then.
-	Fallback string
 }
 
 // Role is what a file is to the kustomization that names it.
@@ -34,6 +33,10 @@ const (
 	Replacements
 	Env
 	Data
+	// Chart is a file of a Helm chart. Its documents are what it made, and have no lines.
+	Chart
+	// Program is a plugin's executable, or the directory that its container may mount. What it reads itself is not known.
+	Program
 )
 
 // File is a file that was read, or a patch that stands inline in one.
@@ -61,6 +64,7 @@ const (
 	Resource          Directive = "resources"
 	ConfigMapGenerate Directive = "configMapGenerator"
 	SecretGenerate    Directive = "secretGenerator"
+	HelmCharts        Directive = "helmCharts"
 	Generators        Directive = "generators"
 	StrategicMerge    Directive = "patchesStrategicMerge"
 	Patches           Directive = "patches"
@@ -75,6 +79,8 @@ const (
 	Images            Directive = "images"
 	Replace           Directive = "replacements"
 	Transformers      Directive = "transformers"
+	Validators        Directive = "validators"
+	BuildMetadata     Directive = "buildMetadata"
 	Vars              Directive = "vars"
 	// What kustomize does unasked, once all layers are done.
 	HashSuffix    Directive = "hash suffix"

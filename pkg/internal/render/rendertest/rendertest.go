@@ -17,7 +17,7 @@ import (
 type Tree struct {
 	// Overlays are its top directories, except those that start with an underscore.
 	Overlays []string
-	// Marks has what follows " <-- " on a line. The files are written without that.
+	// Marks has what follows " <-- " on a line, or after " <-- file: " for the whole file. The files are written without that.
 	Marks map[manifest.Position]string
 }
 
@@ -32,7 +32,11 @@ func Write(tb testing.TB, archive string) Tree {
 		lines := strings.Split(string(file.Data), "\n")
 		for i, line := range lines {
 			if text, mark, found := strings.Cut(line, " <-- "); found {
-				lines[i], tree.Marks[manifest.Position{File: filepath.FromSlash(file.Name), Line: i + 1}] = text, mark
+				at := manifest.Position{File: filepath.FromSlash(file.Name), Line: i + 1}
+				if mark, found = strings.CutPrefix(mark, "file: "); found {
+					at.Line = 0
+				}
+				lines[i], tree.Marks[at] = text, mark
 			}
 		}
 		WriteFile(tb, file.Name, unseen.Replace(strings.Join(lines, "\n")))
@@ -53,13 +57,17 @@ func WriteTestdata(tb testing.TB, path string) Tree {
 	return Write(tb, string(archive))
 }
 
-// WriteFile writes a file, and the directories that it needs.
+// WriteFile writes a file, and the directories that it needs. A script is made executable.
 func WriteFile(tb testing.TB, path, content string) {
 	tb.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		tb.Fatal(err)
 	}
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+	mode := os.FileMode(0o600)
+	if strings.HasPrefix(content, "#!") {
+		mode = 0o700
+	}
+	if err := os.WriteFile(path, []byte(content), mode); err != nil {
 		tb.Fatal(err)
 	}
 }

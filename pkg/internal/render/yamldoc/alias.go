@@ -22,19 +22,6 @@ func (p *Parser) checkAliases(text Text, document *yaml.Node) (anchored bool, er
 	return counter.anchored, err
 }
 
-// CheckAliases holds YAML that only the kustomize library will parse to the limit on aliases.
-func (p *Parser) CheckAliases(text Text) error {
-	parts, _ := split(text) // What cannot be parsed has no aliases to follow.
-	for _, part := range parts {
-		if document, _, _ := decode(part); document != nil {
-			if _, err := p.checkAliases(part, document); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 type aliasCounter struct {
 	parser   *Parser
 	text     Text

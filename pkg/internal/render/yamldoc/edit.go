@@ -30,15 +30,33 @@ type Edit struct {
 // Marks maps the marks on the nodes of a merge patch to their snapshots.
 type Marks map[int]*trace.Node
 
-// Mark gives each node of a merge patch a mark, which its copies keep. The mark is the node's column,
-// which nothing else reads, and is negative so that no parsed node has it.
+// A mark is kept in the high bits of a node's column, and makes that negative, as it is in no parsed node.
+const columnBits = 32
+
+// Mark gives each node of a merge patch a mark, which its copies keep.
 func (p *Parser) Mark(patch Object) Marks {
 	marks := Marks{}
 	visitBoth(patch.Node.YNode(), patch.Root, func(node *yaml.Node, snapshot *trace.Node) {
-		node.Column = -int(p.marks.Add(1))
+		node.Column = -(int(p.marks.Add(1))<<columnBits | columnOf(node))
 		marks[node.Column] = snapshot
 	})
 	return marks
+}
+
+func columnOf(node *yaml.Node) int { return max(node.Column, -node.Column) & (1<<columnBits - 1) }
+
+// Unmarked returns a copy of an object with the columns that the library would have.
+func Unmarked(object *yaml.RNode) *yaml.RNode {
+	var unmark func(*yaml.Node)
+	unmark = func(node *yaml.Node) {
+		node.Column = columnOf(node)
+		for _, child := range node.Content {
+			unmark(child)
+		}
+	}
+	object = object.Copy()
+	unmark(object.YNode())
+	return object
 }
 
 // Apply returns the snapshot of an object after the edit. It shares with the one before all that stayed the same,
@@ -153,14 +171,24 @@ func (e *editor) items(old *trace.Node, node *yaml.Node, secret bool) []*trace.N
 // or a map of nothing else.
 func isBookkeeping(key string, value *yaml.Node) bool {
 	if key != yaml.AnnotationsField || value.Kind != yaml.MappingNode || len(value.Content) == 0 {
-		return strings.HasPrefix(key, konfig.ConfigAnnoDomain+"/")
+		return isNote(key)
 	}
 	for i := 0; i < len(value.Content); i += 2 {
-		if !strings.HasPrefix(value.Content[i].Value, konfig.ConfigAnnoDomain+"/") {
+		if !isNote(value.Content[i].Value) {
 			return false
 		}
 	}
 	return true
+}
+
+// The annotations that buildMetadata asks for.
+const (
+	OriginAnnotation       = "config.kubernetes.io/origin"
+	TransformersAnnotation = "alpha.config.kubernetes.io/transformations"
+)
+
+func isNote(key string) bool {
+	return strings.HasPrefix(key, konfig.ConfigAnnoDomain+"/") || key == OriginAnnotation || key == TransformersAnnotation
 }
 
 // sharedList collects nodes, and allocates only once they differ from the old ones.

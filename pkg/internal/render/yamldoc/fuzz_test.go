@@ -3,8 +3,10 @@ package yamldoc
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"os"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -51,10 +53,10 @@ func FuzzObjects(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		text := FileText("file", data)
 		_, _ = new(Parser).Settings(text, &trace.File{})
-		if new(Parser).CheckAliases(text) != nil {
+		objects, err := new(Parser).Objects(text, &trace.File{})
+		if failure, ok := errors.AsType[*Error](err); ok && (strings.Contains(failure.Cause, "alias") || strings.Contains(failure.Cause, "nested")) {
 			return // The library would not come back.
 		}
-		objects, err := new(Parser).Objects(text, &trace.File{})
 		want, wantErr := fromLibrary(data)
 		if wantErr != nil {
 			return
