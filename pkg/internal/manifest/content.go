@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,14 +22,21 @@ var (
 
 // Content returns what an object declares, without its status and what the server and kubectl keep for themselves.
 // The result shares its deeper maps with the object.
-func Content(object *unstructured.Unstructured) map[string]any {
+func Content(object *unstructured.Unstructured) map[string]any { return contentWithout(object) }
+
+// SameContent reports whether two versions of an object declare the same.
+func SameContent(a, b *unstructured.Unstructured) bool {
+	return reflect.DeepEqual(unmarked(a), unmarked(b))
+}
+
+func contentWithout(object *unstructured.Unstructured, annotations ...string) map[string]any {
 	if object == nil {
 		return nil
 	}
 	content := without(object.Object, "status")
 	metadata := without(MapAt(content, "metadata"), bookkeepingFields...)
-	if annotations := without(MapAt(metadata, "annotations"), bookkeepingAnnotations...); len(annotations) > 0 {
-		metadata["annotations"] = annotations
+	if rest := without(MapAt(metadata, "annotations"), append(annotations, bookkeepingAnnotations...)...); len(rest) > 0 {
+		metadata["annotations"] = rest
 	} else {
 		delete(metadata, "annotations")
 	}
@@ -45,16 +53,12 @@ func without(fields map[string]any, keys ...string) map[string]any {
 	return rest
 }
 
-// Digest identifies an object's content. A Secret's values play no part, as a short one could be guessed from it.
+// Digest identifies an object's content. Secret values play no part, as a short one could be guessed from it.
 func Digest(object *unstructured.Unstructured) string {
 	if object == nil {
 		return ""
 	}
-	content := Content(object)
-	if RefOf(object).GroupKind() == Secret {
-		content, _ = maskSecrets(content, nil)
-	}
-	encoded, _ := json.Marshal(content) //nolint:errchkjson // It was decoded from JSON.
+	encoded, _ := json.Marshal(Masked(object)) //nolint:errchkjson // It was decoded from JSON.
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:16])
 }

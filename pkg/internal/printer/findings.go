@@ -104,6 +104,6 @@ func (p *Printer) ReviewGitHub(review *lint.Review) {
 		if finding.Line > 0 {
 			place += fmt.Sprintf(",line=%d", finding.Line)
 		}
-		p.Linef("::%s %s,title=%s::%s", level, place, property.Replace(finding.Rule), data.Replace(message))
+		p.writeAsIs(p.sprintf("::%s %s,title=%s::%s\n", level, place, property.Replace(finding.Rule), data.Replace(message)))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -68,7 +69,10 @@ func (p *Printer) Write(lines []byte) (int, error) {
 	return len(lines), p.Err()
 }
 
-func (p *Printer) write(text string) {
+// write prints text in which nothing is a command for a CI runner.
+func (p *Printer) write(text string) { p.writeAsIs(Defuse(text)) }
+
+func (p *Printer) writeAsIs(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.redraw(text, p.footer)
@@ -109,6 +113,17 @@ func (p *Printer) sprintf(format string, args ...any) string {
 }
 
 func (p *Printer) safe(text string) string { return escape(p.secrets.String(text)) }
+
+// A CI runner obeys a line that starts with "::" after any white space, and "##[" or "##vso[" anywhere.
+var runnerCommand = regexp.MustCompile(`(?m)(^[\s\pZ]*)(::)|(##)((?:vso)?\[)`)
+
+// Defuse puts a backslash in each place where a CI runner would take the text for a command.
+func Defuse(text string) string {
+	if !strings.Contains(text, "::") && !strings.Contains(text, "##") {
+		return text
+	}
+	return runnerCommand.ReplaceAllString(text, `$1$3\$2$4`)
+}
 
 // escape spells out the characters that a terminal would act on, or that reorder the text around them.
 func escape(text string) string {

@@ -25,3 +25,14 @@ func TestAnArgumentStaysOneLineOfText(t *testing.T) {
 		}
 	})
 }
+
+func TestNoLineIsACommandForARunner(t *testing.T) {
+	var out strings.Builder
+	p := New(&out, &redact.Redactor{})
+	p.Linef("  %s", "::error::one")
+	p.Block("", "a::b\n\t\u00a0::stop-commands::x\nsay ##[error]two ##vso[task.complete]\n## Title")
+	want := "  \\::error::one\na::b\n\t\u00a0\\::stop-commands::x\nsay ##\\[error]two ##\\vso[task.complete]\n## Title\n"
+	if out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}

@@ -1,27 +1,50 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// matcher finds secrets by their first bytes, longest first.
+// matcher finds secrets in a text, in a time that does not grow with their number.
 type matcher struct {
-	byStart map[string][]string
+	secrets map[string]bool
+	// lengths has, for the first bytes of a secret, the lengths of the secrets that start so, in order.
+	lengths map[string][]int
+	// public are texts that stay as they are, although they are a secret too.
+	public map[string]bool
 }
 
-func newMatcher(longestFirst []string) *matcher {
-	m := &matcher{byStart: map[string][]string{}}
-	for _, secret := range longestFirst {
-		m.byStart[secret[:minLength]] = append(m.byStart[secret[:minLength]], secret)
+func newMatcher() *matcher {
+	return &matcher{secrets: map[string]bool{}, lengths: map[string][]int{}, public: map[string]bool{"true": true, "false": true}}
+}
+
+func (m *matcher) add(secret string) {
+	m.secrets[secret] = true
+	start := secret[:minLength]
+	if at, known := slices.BinarySearch(m.lengths[start], len(secret)); !known {
+		m.lengths[start] = slices.Insert(m.lengths[start], at, len(secret))
 	}
-	return m
+}
+
+// addPublic makes each run of whole words in a name public.
+func (m *matcher) addPublic(name string) {
+	for start := range len(name) {
+		if start > 0 && isAlphanumeric(name[start-1]) {
+			continue
+		}
+		for end := start + minLength; end <= len(name); end++ {
+			if isWord(name, start, end) {
+				m.public[name[start:end]] = true
+			}
+		}
+	}
 }
 
 // mask looks at every offset, inside a match too, so that secrets that overlap vanish together.
 func (m *matcher) mask(text string) string {
-	if len(m.byStart) == 0 {
+	if len(m.secrets) == 0 {
 		return text
 	}
 	var out strings.Builder
@@ -40,28 +63,18 @@ func (m *matcher) mask(text string) string {
 	return out.String()
 }
 
+// lengthAt returns the length of the longest secret at an offset, or 0.
 func (m *matcher) lengthAt(text string, at int) int {
 	if at+minLength > len(text) {
 		return 0
 	}
-	for _, secret := range m.byStart[text[at:at+minLength]] {
-		if strings.HasPrefix(text[at:], secret) && (len(secret) >= minFragment || isWord(text, at, at+len(secret))) {
-			return len(secret)
+	for _, length := range slices.Backward(m.lengths[text[at:at+minLength]]) {
+		end := at + length
+		if end <= len(text) && m.secrets[text[at:end]] && !m.public[text[at:end]] && (length >= minFragment || isWord(text, at, end)) {
+			return length
 		}
 	}
 	return 0
-}
-
-func containsWord(text, word string) bool {
-	for from := 0; ; from++ {
-		found := strings.Index(text[from:], word)
-		if found < 0 {
-			return false
-		}
-		if from += found; isWord(text, from, from+len(word)) {
-			return true
-		}
-	}
 }
 
 func isWord(text string, start, end int) bool {

@@ -5,10 +5,9 @@ import "github.com/kubectl-kz/kubectl-kz/pkg/record"
 // Record masks secret values in a record's free text, in place. Names and identifiers stay as they are, and so does
 // the content of a deleted ConfigMap, which must be restored exactly.
 func (r *Redactor) Record(rec *record.Record) {
-	matcher := r.compiled()
 	mask := func(texts ...*string) {
 		for _, text := range texts {
-			*text = matcher.mask(*text)
+			*text = r.String(*text)
 		}
 	}
 	mask(&rec.Error, &rec.Actor.Message)

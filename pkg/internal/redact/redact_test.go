@@ -21,6 +21,8 @@ func TestString(t *testing.T) {
 		"inside a word":            {[]string{"tiger-lily"}, "xtiger-lilyx", "x***x"},
 		"a short value, as a word": {[]string{"user"}, "username=user", "username=***"},
 		"too short to tell":        {[]string{"1"}, "1 Pod", "1 Pod"},
+		"short, and refused":       {[]string{"1", "a b"}, `x: Invalid value: "a b": 1 of 2, y: Invalid value: 1: bad`, "x: Invalid value: ***: 1 of 2, y: Invalid value: ***: bad"},
+		"values that start alike":  {[]string{"tiger-lily", "tiger-lily-two"}, "tiger-lily-two tiger-lily-six", "*** ***-six"},
 		"overlapping values":       {[]string{"abcdefgh12", "gh12345678"}, "<abcdefgh12345678>", "<***>"},
 		"without its line break":   {[]string{"tiger-lily\n"}, "got tiger-lily.", "got ***."},
 		"one line of a file":       {[]string{"first-line-x\nsecond-line-y\n"}, "at second-line-y", "at ***"},

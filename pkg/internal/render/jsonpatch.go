@@ -65,7 +65,7 @@ func (l *layer) applyJSON(step *trace.Step, patch jsonPatch, target *types.Selec
 	if err != nil {
 		return err
 	}
-	edit := yamldoc.Edit{At: patch.text.At, Source: patch.sourceOf}
+	edit := yamldoc.Edit{At: patch.text.At, Source: patch.sourceOf, Secret: containsAny(patch.secretsMoved(objects))}
 	return l.apply(operation{step: step, edit: edit, patch: patch.text, run: func(o *object) error {
 		if step.Directive == trace.Patches {
 			o.res.StorePreviousId()

@@ -165,7 +165,8 @@ func (r *replacer) selectTargets() error {
 func (r *replacer) targetAt(i int) manifest.Position { return item(r.entry, "targets", i).At }
 
 func (r *replacer) record(targets []*object) error {
-	secret := r.source.HoldsSecret()
+	copiesSecret := r.source.HoldsSecret()
+	secret := func(string) bool { return copiesSecret }
 	for _, o := range targets {
 		edit := yamldoc.Edit{Secret: secret, Source: func(path []string, written *trace.Node) *trace.Node {
 			source := &trace.Node{At: r.targetAt(r.writerOf(o, path)), Value: written.Value, Typed: written.Typed}

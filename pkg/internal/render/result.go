@@ -45,7 +45,7 @@ func (r *Result) documents() ([][]byte, error) {
 	})
 }
 
-// Objects returns the same content as [Result.YAML], in the same order. The caller may change them.
+// Objects returns the same content as [Result.YAML], in the same order, with secret fields marked. The caller may change them.
 func (r *Result) Objects() ([]manifest.Object, error) {
 	objects := make([]manifest.Object, len(r.objects))
 	return objects, parallel.Each(len(objects), objectsPerGoroutine, func(i int) error {
@@ -54,6 +54,9 @@ func (r *Result) Objects() ([]manifest.Object, error) {
 			Unstructured: &unstructured.Unstructured{Object: runtime.DeepCopyJSON(object.Content)},
 			Source:       object.source,
 			Generated:    object.hashed,
+		}
+		if i < len(r.Trace.Output) && objects[i].Ref().GroupKind() != manifest.Secret {
+			manifest.MarkSecret(objects[i].Unstructured, r.Trace.Output[i].Root.SecretFields())
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/filters/refvar"
@@ -56,7 +57,8 @@ func (l *layer) resolveVars(step *trace.Step) error {
 		return nil
 	}
 	step.At = l.vars[0].at
-	values, secret := map[string]any{}, false
+	values := map[string]any{}
+	var secrets []string
 	for _, v := range l.vars {
 		if v.object == nil || v.object.deleted {
 			return failure(v.at, "check the apiVersion, kind and name under objref", "the var %s refers to no object", v.Name)
@@ -65,9 +67,11 @@ func (l *layer) resolveVars(step *trace.Step) error {
 		if err != nil {
 			return failure(v.at, "check the fieldPath", "%s has no %s for the var %s", describe(v.object.id), v.FieldRef.FieldPath, v.Name)
 		}
-		values[v.Name], secret = value, secret || followFieldPath(v.object.facts.Root, v.FieldRef.FieldPath).HoldsSecret()
+		if values[v.Name] = value; followFieldPath(v.object.facts.Root, v.FieldRef.FieldPath).HoldsSecret() {
+			secrets = append(secrets, fmt.Sprint(value))
+		}
 	}
-	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true, Secret: secret}, run: func(o *object) error {
+	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true, Secret: containsAny(secrets)}, run: func(o *object) error {
 		replace := refvar.MakePrimitiveReplacer(map[string]int{}, values)
 		for _, spec := range l.config.VarReference {
 			if !o.id.IsSelected(&spec.Gvk) {

@@ -102,6 +102,7 @@ func takeBack(object manifest.Object, earlier map[manifest.Ref]manifest.Object, 
 	var before map[containerKey]map[string]any
 	if was, ok := earlier[object.Ref()]; ok {
 		before = containersIn(was.Object, "")
+		manifest.MarkSecret(object.Unstructured, manifest.MarkedSecret(was.Unstructured))
 	}
 	for key, container := range containersIn(object.Object, "") {
 		was, ok := before[key]

@@ -34,13 +34,17 @@ type storedObject struct {
 	Content   json.RawMessage `json:"content"`
 }
 
-// divide sorts a revision into what any reader of ConfigMaps may see and, by namespace, what holds a Secret's value.
-// That is each Secret, and each object into which a replacement copied such a value.
+// divide sorts a revision into what any reader of ConfigMaps may see and, by namespace, what holds a secret value.
+// That is each Secret, each object with secret fields, and each that repeats one of their values.
 func divide(revision Revision, home, token string) (public bundle, secret map[string]bundle, err error) {
-	values := secretValues(revision.Objects, home)
-	namespaces := slices.Sorted(maps.Keys(values))
-	public = bundle{Token: token, Settings: revision.Settings, Source: revision.Source, SecretsIn: namespaces}
+	var values redact.Redactor
 	secret = map[string]bundle{}
+	for _, object := range revision.Objects {
+		if values.AddObject(object.Unstructured); manifest.HoldsSecrets(object.Unstructured) {
+			secret[cmp.Or(object.GetNamespace(), home)] = bundle{}
+		}
+	}
+	public = bundle{Token: token, Settings: revision.Settings, Source: revision.Source, SecretsIn: slices.Sorted(maps.Keys(secret))}
 	for i, object := range revision.Objects {
 		content, err := marshal(object.Object)
 		if err != nil {
@@ -49,34 +53,17 @@ func divide(revision Revision, home, token string) (public bundle, secret map[st
 		stored := storedObject{
 			Index: i, File: object.Source.File, Line: object.Source.Line, Generated: object.Generated, Content: content,
 		}
-		keeper := slices.IndexFunc(namespaces, func(namespace string) bool {
-			if object.Ref().GroupKind() == manifest.Secret {
-				return namespace == cmp.Or(object.GetNamespace(), home)
-			}
-			return values[namespace].String(string(content)) != string(content)
-		})
-		if keeper < 0 {
+		if !manifest.HoldsSecrets(object.Unstructured) && values.String(string(content)) == string(content) {
 			public.Objects = append(public.Objects, stored)
 			continue
 		}
-		secret[namespaces[keeper]] = bundle{Token: token, Objects: append(secret[namespaces[keeper]].Objects, stored)}
+		namespace := cmp.Or(object.GetNamespace(), home)
+		if _, used := secret[namespace]; !used {
+			namespace = public.SecretsIn[0] // The user may have no right to Secrets in a namespace that has none.
+		}
+		secret[namespace] = bundle{Token: token, Objects: append(secret[namespace].Objects, stored)}
 	}
 	return public, secret, nil
-}
-
-func secretValues(objects []manifest.Object, home string) map[string]*redact.Redactor {
-	values := map[string]*redact.Redactor{}
-	for _, object := range objects {
-		if object.Ref().GroupKind() != manifest.Secret {
-			continue
-		}
-		namespace := cmp.Or(object.GetNamespace(), home)
-		if values[namespace] == nil {
-			values[namespace] = &redact.Redactor{}
-		}
-		values[namespace].AddObject(object.Unstructured)
-	}
-	return values
 }
 
 // unite undoes [divide].

@@ -23,8 +23,8 @@ type Edit struct {
 	Source func(path []string, written *trace.Node) *trace.Node
 	// InPlace is true when a changed value keeps its place.
 	InPlace bool
-	// Secret is true when the step copies from a Secret.
-	Secret bool
+	// Secret, if set, reports whether a value that the step wrote has a secret one in it, or a part of one.
+	Secret func(written string) bool
 }
 
 // Marks maps the marks on the nodes of a merge patch to their snapshots.
@@ -63,7 +63,7 @@ func Unmarked(object *yaml.RNode) *yaml.RNode {
 // and is that very one if nothing changed.
 func (e Edit) Apply(before *trace.Node, object *yaml.Node) *trace.Node {
 	const usualDepth = 12
-	return (&editor{Edit: e, path: make([]string, 0, usualDepth)}).update(before, object, "", false)
+	return (&editor{Edit: e, path: make([]string, 0, usualDepth)}).update(before, object, "", public)
 }
 
 type editor struct {
@@ -72,7 +72,7 @@ type editor struct {
 	path []string
 }
 
-func (e *editor) update(old *trace.Node, node *yaml.Node, key string, secret bool) *trace.Node {
+func (e *editor) update(old *trace.Node, node *yaml.Node, key string, secret secrecy) *trace.Node {
 	var source *trace.Node
 	if node.Column < 0 {
 		if source = e.Marks[node.Column]; source != nil {
@@ -91,11 +91,11 @@ func (e *editor) update(old *trace.Node, node *yaml.Node, key string, secret boo
 	return e.scalar(old, source, node, key, secret)
 }
 
-func (e *editor) scalar(old, source *trace.Node, node *yaml.Node, key string, secret bool) *trace.Node {
+func (e *editor) scalar(old, source *trace.Node, node *yaml.Node, key string, secret secrecy) *trace.Node {
 	if old != nil && old.Typed == node.Value && node.ShortTag() != yaml.NodeTagString && old.Typed != "" {
 		return old
 	}
-	written := &trace.Node{Key: key, At: e.At, Secret: secret || e.Secret || old != nil && old.Secret}
+	written := &trace.Node{Key: key, At: e.At, Secret: secret == hidden || e.Secret != nil && e.Secret(node.Value) || old != nil && old.Secret}
 	if setScalar(written, node, false); old.Is(written.Kind) && old.Value == written.Value {
 		return old
 	}
@@ -131,25 +131,25 @@ func (e *editor) sourceOf(written, marked *trace.Node) *trace.Node {
 	return e.Source(e.path, written)
 }
 
-func (e *editor) child(old *trace.Node, node *yaml.Node, key, step string, secret bool) *trace.Node {
+func (e *editor) child(old *trace.Node, node *yaml.Node, key, step string, secret secrecy) *trace.Node {
 	e.path = append(e.path, step)
 	child := e.update(old, node, key, secret)
 	e.path = e.path[:len(e.path)-1]
 	return child
 }
 
-func (e *editor) fields(old *trace.Node, node *yaml.Node, secret bool) []*trace.Node {
+func (e *editor) fields(old *trace.Node, node *yaml.Node, secret secrecy) []*trace.Node {
 	fields, finder, inSecret := sharedList{old: old.Fields()}, trace.NewFieldFinder(old), isSecret(node)
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key, value := node.Content[i].Value, node.Content[i+1]
 		if !isBookkeeping(key, value) {
-			fields.add(e.child(finder.Find(key, fields.count), value, key, key, secret || holdsSecret(key, inSecret)))
+			fields.add(e.child(finder.Find(key, fields.count), value, key, key, secret.ofField(key, inSecret)))
 		}
 	}
 	return fields.nodes()
 }
 
-func (e *editor) items(old *trace.Node, node *yaml.Node, secret bool) []*trace.Node {
+func (e *editor) items(old *trace.Node, node *yaml.Node, secret secrecy) []*trace.Node {
 	list := sharedList{old: old.Items()}
 	for i, item := range node.Content {
 		list.add(e.child(old.Item(i), item, "", strconv.Itoa(i), secret))

@@ -2,9 +2,7 @@ package yamldoc
 
 import (
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
@@ -20,7 +18,7 @@ type reader struct {
 }
 
 func (r *reader) document(document *yaml.Node) *trace.Node {
-	return r.read(document.Content[0], "", document.Content[0].Line, false)
+	return r.read(document.Content[0], "", document.Content[0].Line, public)
 }
 
 func (r *reader) newNode() *trace.Node {
@@ -34,12 +32,12 @@ func (r *reader) newNode() *trace.Node {
 	return node
 }
 
-func (r *reader) read(node *yaml.Node, key string, line int, secret bool) *trace.Node {
+func (r *reader) read(node *yaml.Node, key string, line int, secret secrecy) *trace.Node {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
 	snapshot := r.newNode()
-	snapshot.Key, snapshot.At, snapshot.Secret = key, r.text.position(line), secret
+	snapshot.Key, snapshot.At, snapshot.Secret = key, r.text.position(line), secret == hidden
 	switch node.Kind {
 	case yaml.MappingNode:
 		snapshot.Kind, snapshot.Children = trace.Map, r.fields(node, secret)
@@ -57,13 +55,13 @@ func (r *reader) read(node *yaml.Node, key string, line int, secret bool) *trace
 	return snapshot
 }
 
-func (r *reader) fields(node *yaml.Node, secret bool) []*trace.Node {
+func (r *reader) fields(node *yaml.Node, secret secrecy) []*trace.Node {
 	fields := make([]*trace.Node, 0, len(node.Content)/2)
 	var merged []*trace.Node
 	inSecret := isSecret(node)
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key := node.Content[i]
-		field := r.read(node.Content[i+1], keyOf(key), key.Line, secret || holdsSecret(key.Value, inSecret))
+		field := r.read(node.Content[i+1], keyOf(key), key.Line, secret.ofField(key.Value, inSecret))
 		if key.Tag != yaml.MergeTag {
 			fields = append(fields, field)
 			continue
@@ -93,25 +91,4 @@ func setScalar(snapshot *trace.Node, node *yaml.Node, oldTyping bool) {
 	if node.Style == 0 && snapshot.Kind != trace.Null && snapshot.Value != node.Value {
 		snapshot.Typed = node.Value
 	}
-}
-
-// isSecret reports whether a map is a Secret, at whatever depth: lists and templates hold some too.
-func isSecret(node *yaml.Node) bool {
-	var kind, metadata bool
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		kind = kind || node.Content[i].Value == "kind" && keyOf(node.Content[i+1]) == "Secret"
-		metadata = metadata || node.Content[i].Value == "metadata"
-	}
-	return kind && metadata
-}
-
-// holdsSecret reports whether a field may hold a Secret's values. In a Secret, a misspelt field may too.
-func holdsSecret(key string, inSecret bool) bool {
-	switch key {
-	case "apiVersion", "kind", "metadata", "type", "immutable":
-		return false
-	case corev1.LastAppliedConfigAnnotation:
-		return true
-	}
-	return inSecret || strings.EqualFold(key, "literals")
 }
