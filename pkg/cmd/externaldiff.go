@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
 )
 
 const externalDiffVariable = "KUBECTL_EXTERNAL_DIFF"
@@ -70,5 +71,5 @@ func (a *app) writeYAML(path string, content map[string]any) error {
 			return err
 		}
 	}
-	return os.WriteFile(path, text, 0o600)
+	return os.WriteFile(path, []byte(printer.Defuse(string(text))), 0o600)
 }

@@ -55,8 +55,8 @@ func (l ledger) find(ref manifest.Ref, test func(holding) bool) (release string,
 // shipped reports whether a release generated this very object, and nobody has changed it since.
 func (l ledger) shipped(object *unstructured.Unstructured) bool {
 	ref := manifest.RefOf(object)
-	// A digest does not cover a Secret's values, so there any other writer counts as a change.
-	if ref.GroupKind() == manifest.Secret && !onlyReleasesWrote(object) {
+	// A digest does not cover secret values, so there any other writer counts as a change.
+	if manifest.HoldsSecrets(object) && !onlyReleasesWrote(object) {
 		return false
 	}
 	_, ok := l.find(ref, func(h holding) bool {

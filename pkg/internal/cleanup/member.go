@@ -44,6 +44,8 @@ type member struct {
 	appliedBy []string
 	origin    origin
 	content   *record.ConfigMapContent
+	// secret is true if it, or another of its family, holds secret values. No record may then have its content.
+	secret bool
 
 	action record.CleanupAction
 	reason string
@@ -118,7 +120,11 @@ func (d *Decisions) listMetadata(ctx context.Context, l list, visit func(metav1.
 func (d *Decisions) readContent(ctx context.Context, found *survey) error {
 	releases := newLedger(d.options)
 	read, room := make([]*member, len(d.members)), maxContent
+	secretFamilies := map[manifest.Ref]bool{}
 	err := found.readConfig(ctx, func(object *unstructured.Unstructured) {
+		if manifest.HoldsSecrets(object) {
+			secretFamilies[manifest.RefOf(object).Family()] = true
+		}
 		i, ok := slices.BinarySearchFunc(d.members, manifest.RefOf(object), func(m *member, ref manifest.Ref) int { return m.Compare(ref) })
 		if !ok {
 			return
@@ -135,6 +141,11 @@ func (d *Decisions) readContent(ctx context.Context, found *survey) error {
 		read[i] = m
 	})
 	d.members = slices.DeleteFunc(read, func(m *member) bool { return m == nil })
+	for _, m := range d.members {
+		if m.secret = secretFamilies[m.family]; m.secret {
+			m.content = nil
+		}
+	}
 	return err
 }
 

@@ -146,8 +146,11 @@ func (f *facts) perhapsReferenced(m *member) string {
 	return ""
 }
 
-func (*facts) notRestorable(m *member) string {
-	if m.origin == generated && m.GroupKind() == manifest.ConfigMap && m.content == nil {
+func (f *facts) notRestorable(m *member) string {
+	if m.secret && !f.options.Secrets {
+		return "it may hold secret values, so no record can restore it; gc --secrets deletes it"
+	}
+	if m.origin == generated && m.GroupKind() == manifest.ConfigMap && m.content == nil && !m.secret {
 		return fmt.Sprintf("one record holds only %d MiB of deleted content; run gc again", maxContent>>20)
 	}
 	return ""

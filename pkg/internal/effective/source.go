@@ -46,7 +46,7 @@ type source struct {
 func newSource(ref manifest.Ref, object *unstructured.Unstructured) *source {
 	s := &source{ref: ref, object: object, former: map[string]bool{}}
 	if object != nil {
-		s.text, s.binary = valuesAt(object, "data", s.isSecret()), valuesAt(object, "binaryData", true)
+		s.text, s.binary = valuesAt(object, "data", ref.GroupKind() == manifest.Secret), valuesAt(object, "binaryData", true)
 		s.readWriteTimes()
 	}
 	return s
@@ -101,7 +101,10 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-func (s *source) isSecret() bool { return s.ref.GroupKind() == manifest.Secret }
+// isSecret is also true for a ConfigMap with a decrypted value, or one that was copied out of a Secret.
+func (s *source) isSecret() bool {
+	return s.ref.GroupKind() == manifest.Secret || manifest.HoldsSecrets(s.object)
+}
 
 // variable returns what a key gives the environment. The kubelet leaves a ConfigMap's binaryData out of it.
 func (s *source) variable(key string) content {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"reflect"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -98,7 +97,7 @@ func (p *Planner) estimate(entry *changeset.Entry) {
 }
 
 func sameContent(a, b *unstructured.Unstructured) bool {
-	return reflect.DeepEqual(manifest.Content(a), manifest.Content(b))
+	return manifest.SameContent(a, b)
 }
 
 // canonical spells a built-in object as the server would: quantities in their shortest form, and no empty fields.
