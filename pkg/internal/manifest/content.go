@@ -58,7 +58,11 @@ func Digest(object *unstructured.Unstructured) string {
 	if object == nil {
 		return ""
 	}
-	encoded, _ := json.Marshal(Masked(object)) //nolint:errchkjson // It was decoded from JSON.
+	content := unmarked(object)
+	if isSecret(object) {
+		content = masked(content, nil, FieldPaths{{"data"}, {"stringData"}}, secretWalk{visit: maskWith("")})
+	}
+	encoded, _ := json.Marshal(content) //nolint:errchkjson // It was decoded from JSON.
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:16])
 }
