@@ -44,6 +44,11 @@ func (c *checker) conclude(pods []*podCheck, timedOut bool) (Result, error) {
 	result.Stale = slices.DeleteFunc(slices.Compact(result.Stale), func(ref manifest.Ref) bool { return cannotStart[ref] })
 	result.Reloads = slices.CompactFunc(result.Reloads, func(a, b Reload) bool { return a.Workload == b.Workload })
 	result.Summary, result.Notes = summarize(pods), slices.Concat(c.overwrittenNotes(), notCheckedNotes(pods))
+	if slices.ContainsFunc(pods, func(pod *podCheck) bool { return !pod.gone && c.isOutdated(pod) }) {
+		result.Notes = append(result.Notes, record.Note{
+			Stage: record.StageConfig, NotChecked: true, Message: "the latest state of some Pods, as they or their config kept changing during the check",
+		})
+	}
 	if len(warning.Groups) > 0 {
 		result.Notes = append(result.Notes, record.Note{Stage: record.StageConfig, Message: "a CronJob's run started before the change: " + warning.Error()})
 	}

@@ -19,6 +19,7 @@ type Error struct {
 // Group is some Pods of one workload in which one container is wrong in the same way.
 type Group struct {
 	Workload  manifest.Ref
+	Namespace string
 	Container string
 	Pods      []string
 	Config    []record.Config
@@ -26,11 +27,17 @@ type Group struct {
 	Next string
 }
 
+// IsStale tells stale values from those that only were not observed.
+func (g Group) IsStale() bool { return g.Config[0].Verdict == record.Stale }
+
+// IsCached reports whether kubelets may give new Pods the stale values too.
+func (g Group) IsCached() bool { return slices.ContainsFunc(g.Config, blamesCache) }
+
 func (e *Error) add(pod *podCheck, container string, findings []finding, next string) {
 	if len(findings) == 0 {
 		return
 	}
-	group := Group{Workload: pod.Workload, Container: container, Pods: []string{pod.Name}, Next: next}
+	group := Group{Workload: pod.Workload, Namespace: pod.Namespace, Container: container, Pods: []string{pod.Name}, Next: next}
 	for _, f := range findings {
 		if f.Holds = ""; !f.isStale() && f.unobserved != nil {
 			f.Reason = f.unobserved.Error()
@@ -41,7 +48,7 @@ func (e *Error) add(pod *podCheck, container string, findings []finding, next st
 		if other.Workload != group.Workload {
 			break // Pods come in the order of their workloads.
 		}
-		if other.Container == container && other.Next == next && slices.Equal(other.Config, group.Config) {
+		if other.Namespace == pod.Namespace && other.Container == container && other.Next == next && slices.Equal(other.Config, group.Config) {
 			e.Groups[i].Pods = append(e.Groups[i].Pods, pod.Name)
 			return
 		}
@@ -61,7 +68,7 @@ func (e *Error) headline() string {
 	stale, unobserved := map[[2]string]bool{}, map[[2]string]bool{}
 	for _, group := range e.Groups {
 		for _, pod := range group.Pods {
-			if id := [2]string{group.Workload.Namespace, pod}; group.Config[0].Verdict == record.Stale {
+			if id := [2]string{group.Namespace, pod}; group.IsStale() {
 				stale[id] = true
 			} else {
 				unobserved[id] = true

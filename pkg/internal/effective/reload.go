@@ -55,8 +55,8 @@ func updatedSources(before, after sources) []*source {
 
 // reloadOf finds a changed source that a reloader watches for a workload.
 func reloadOf(object *unstructured.Unstructured, pod *corev1.PodTemplateSpec, changed []*source) (Reload, bool) {
-	if object == nil || !workload.StrategyOf(object).Replaces() && workload.RawTemplate(object) != nil {
-		return Reload{}, false // A new template would not replace its Pods.
+	if !workload.MayReplacePods(object) {
+		return Reload{}, false
 	}
 	for _, s := range changed {
 		if reloader := configref.Reloader(object, pod, s.object); reloader != "" {

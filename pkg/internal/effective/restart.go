@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -45,7 +44,7 @@ func Restart(
 			"spec":     map[string]any{"template": map[string]any{"metadata": map[string]any{"annotations": annotations}}},
 		}
 		var err error
-		if patched[i], err = cluster.Merge(ctx, resourceOf(ref), ref, patch, kube.Write{Manager: restartManager}); err != nil {
+		if patched[i], err = cluster.Merge(ctx, kube.BuiltIn(ref.GroupKind()), ref, patch, kube.Write{Manager: restartManager}); err != nil {
 			errs[i] = fmt.Errorf("restarting %s: %w", ref, err)
 		}
 	})
@@ -95,10 +94,4 @@ func whyNotReplaced(pod string, object *unstructured.Unstructured) string {
 		return "its partition holds these Pods back: delete them"
 	}
 	return obstacle
-}
-
-// resourceOf serves for ConfigMaps, Secrets and the workloads that can be rolled, which are all namespaced and v1.
-func resourceOf(ref manifest.Ref) kube.Resource {
-	plural, _ := meta.UnsafeGuessKindToResource(ref.GroupKind().WithVersion("v1"))
-	return kube.Resource{GroupVersionResource: plural, Kind: ref.Kind, Namespaced: true}
 }

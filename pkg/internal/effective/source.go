@@ -193,7 +193,7 @@ func fetchSources(ctx context.Context, cluster *kube.Cluster, refs []manifest.Re
 	var mu sync.Mutex
 	fetched := sources{}
 	kube.Each(slices.Collect(maps.Keys(batches)), func(_ int, batch manifest.Ref) {
-		resource := resourceOf(batch)
+		resource := kube.BuiltIn(batch.GroupKind())
 		for i, answer := range cluster.GetAll(ctx, resource, batch.Namespace, batches[batch]) {
 			s := newSource(manifest.NewRef(batch.GroupKind(), batch.Namespace, batches[batch][i]), answer.Object)
 			if s.err = answer.Err; apierrors.IsForbidden(answer.Err) {

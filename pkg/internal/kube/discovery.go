@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 )
@@ -18,6 +19,12 @@ type Resource struct {
 	Kind       string
 	Namespaced bool
 	Verbs      []string
+}
+
+// BuiltIn returns the resource of a ConfigMap, a Secret or a built-in workload, with no discovery. All are namespaced and v1.
+func BuiltIn(kind schema.GroupKind) Resource {
+	plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion("v1"))
+	return Resource{GroupVersionResource: plural, Kind: kind.Kind, Namespaced: true}
 }
 
 // GroupKind returns the kind that the resource holds.

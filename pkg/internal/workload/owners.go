@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -142,8 +141,7 @@ func (o *Owners) read(ctx context.Context, owners []Owner) {
 // resourceOf asks the server only about kinds that are not built-in workloads.
 func (o *Owners) resourceOf(ctx context.Context, kind schema.GroupKind) (resource kube.Resource, served bool, err error) {
 	if slices.Contains(Kinds(), kind) {
-		plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion("v1"))
-		return kube.Resource{GroupVersionResource: plural, Kind: kind.Kind, Namespaced: true}, true, nil
+		return kube.BuiltIn(kind), true, nil
 	}
 	if o.catalog == nil {
 		if o.catalog, err = o.cluster.Discover(ctx); err != nil {

@@ -50,6 +50,11 @@ func StrategyOf(object *unstructured.Unstructured) Strategy {
 // Replaces reports whether the controller replaces Pods by itself.
 func (s Strategy) Replaces() bool { return s == Recreate || s == RollingUpdate }
 
+// MayReplacePods reports whether a change to an object can make its controller replace Pods. It can for any custom kind.
+func MayReplacePods(object *unstructured.Unstructured) bool {
+	return StrategyOf(object).Replaces() || object != nil && manifest.IsCustom(kindOf(object))
+}
+
 // TemplateChanged reports whether two versions of an object differ in their Pod template. Either may be nil.
 func TemplateChanged(before, after *unstructured.Unstructured) bool {
 	return !reflect.DeepEqual(RawTemplate(before), RawTemplate(after))
