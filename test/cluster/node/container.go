@@ -11,10 +11,6 @@ import (
 const (
 	firstBackOff   = 10 * time.Second
 	longestBackOff = 5 * time.Minute
-	// relistEvery is how long the kubelet shows an exit or a failed pull before it acts again.
-	relistEvery = time.Second
-	// firstLookAfter is how long a container runs before it is reported or probed.
-	firstLookAfter = 300 * time.Millisecond
 )
 
 type kind int
@@ -67,11 +63,19 @@ func (c *container) running() bool   { return c.current != nil && c.current.exit
 func (c *container) exited() bool    { return c.current != nil && c.current.exit != nil }
 func (c *container) succeeded() bool { return c.exited() && c.current.exit.ExitCode == 0 }
 
-func (c *container) noticeExit() {
-	if c.running() {
-		c.current.noticeExit()
+// noticeExits takes up the exits that a relist has shown, and reports whether there was one.
+// When the kubelet stops a Pod itself, it does not wait for a relist.
+func (p *pod) noticeExits() (noticed bool) {
+	for _, c := range p.containers {
+		if c.running() {
+			if exited := c.current.exitedAt.Load(); exited != nil && (!p.killAt.IsZero() || p.due(relistAfter(*exited))) {
+				c.current.noticeExit(*exited)
+				noticed = true
+			}
+		}
+		c.hasStarted = c.hasStarted || c.running() && c.current.started.Load()
 	}
-	c.hasStarted = c.hasStarted || c.running() && c.current.started.Load()
+	return noticed
 }
 
 // letsNextStart reports whether the containers after this one may start.
@@ -121,14 +125,11 @@ func (p *pod) tend(ctx context.Context, c *container) bool {
 	return true
 }
 
-// backingOff holds back a restart: the first for a moment, later ones for 10 s, 20 s and so on.
+// backingOff holds back a restart: not the first, but later ones for 10 s, 20 s and so on.
 func (p *pod) backingOff(c *container) bool {
 	exit := c.current.exit
 	if exit.FinishedAt.Sub(c.current.startedAt.Time) > 2*longestBackOff {
 		c.crashDelay = 0
-	}
-	if !p.due(exit.FinishedAt.Add(relistEvery)) {
-		return true
 	}
 	if p.due(exit.FinishedAt.Add(c.crashDelay)) {
 		return false

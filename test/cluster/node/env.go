@@ -10,56 +10,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubectl/pkg/util/fieldpath"
 	"k8s.io/kubectl/pkg/util/resource"
 
 	"github.com/kubectl-kz/kubectl-kz/test/cluster/sandbox"
 )
-
-// source is a ConfigMap or a Secret that a Pod refers to.
-type source struct {
-	kind, name string
-	optional   *bool
-}
-
-const (
-	configMapKind = "ConfigMap"
-	secretKind    = "Secret"
-)
-
-// read returns the source's keys, none if it is optional and absent. Only volumes see binaryData.
-func (p *pod) read(ctx context.Context, from source, withBinary bool) (map[string]string, error) {
-	api, data := p.node.client.CoreV1(), map[string]string{}
-	var binary map[string][]byte
-	var err error
-	if from.kind == secretKind {
-		var secret *corev1.Secret
-		if secret, err = api.Secrets(p.object.Namespace).Get(ctx, from.name, metav1.GetOptions{}); err == nil {
-			binary = secret.Data
-		}
-	} else {
-		var configMap *corev1.ConfigMap
-		if configMap, err = api.ConfigMaps(p.object.Namespace).Get(ctx, from.name, metav1.GetOptions{}); err == nil {
-			maps.Copy(data, configMap.Data)
-			if withBinary {
-				binary = configMap.BinaryData
-			}
-		}
-	}
-	for key, value := range binary {
-		data[key] = string(value)
-	}
-	switch {
-	case !apierrors.IsNotFound(err):
-		return data, err
-	case isTrue(from.optional):
-		return data, nil
-	default:
-		return nil, fmt.Errorf("%s %q not found", strings.ToLower(from.kind), from.name)
-	}
-}
 
 // environment takes envFrom in order, then env in order, over the variables of Services.
 func (p *pod) environment(ctx context.Context, c *corev1.Container) (map[string]string, error) {

@@ -53,6 +53,7 @@ type node struct {
 	runtime  *sandbox.Runtime
 	images   images
 	services cache.Store
+	sources  sourceCache
 	dir      string
 
 	mu      sync.Mutex
@@ -79,6 +80,7 @@ func Run(ctx context.Context, config Config) error {
 		events:  events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "kubelet", Host: Name}),
 		runtime: sandbox.NewRuntime(config.Bubblewrap, config.Busybox),
 		images:  images,
+		sources: sourceCache{entries: map[sourceKey]*cachedSource{}},
 		dir:     config.Dir,
 		pods:    map[types.UID]*pod{},
 	}

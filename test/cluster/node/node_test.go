@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
-// The scenarios node-config and node-life check the node as a whole.
+// The scenarios node-config, node-life and node-runtime check the node as a whole.
 
 func TestExpand(t *testing.T) {
 	env := map[string]string{"A": "a", "REF": "$(A)", "EMPTY": ""}
@@ -28,6 +29,16 @@ func TestExpand(t *testing.T) {
 		if got := expand(text, env); got != want {
 			t.Errorf("expand(%q) = %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestRelistsAreASecondApart(t *testing.T) {
+	seenRunning := relistAfter(firstRelist.Add(2300 * time.Millisecond))
+	if got := seenRunning.Sub(firstRelist); got != 3*time.Second {
+		t.Errorf("a start at 2.3s shows at %s, want 3s", got)
+	}
+	if got := relistAfter(seenRunning.Add(time.Millisecond)).Sub(seenRunning); got != time.Second {
+		t.Errorf("an exit just after a relist shows %s after it, want 1s", got)
 	}
 }
 

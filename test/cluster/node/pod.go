@@ -99,21 +99,28 @@ func (p *pod) due(at time.Time) bool {
 // sync moves the Pod one step towards its spec and reports where it stands.
 func (p *pod) sync(ctx context.Context) {
 	p.readSpec()
-	for _, c := range p.containers {
-		c.noticeExit()
+	if p.noticeExits() {
+		p.report(ctx) // The exit shows before the restart does.
 	}
 	if grace, ending := p.ending(); ending {
 		p.terminate(grace)
 	} else if p.mountVolumes(ctx) && p.makeSandbox() {
 		p.startContainers(ctx)
 	}
+	p.report(ctx)
+}
 
+// report publishes the Pod's status, and removes a deleted Pod that has stopped.
+func (p *pod) report(ctx context.Context) {
 	seen := &view{network: p.network, containers: map[string]container{}}
 	for _, c := range p.containers {
 		seen.containers[c.spec.Name] = *c
 	}
 	p.view.Store(seen)
 
+	if phase := p.phase(); phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+		p.node.sources.release(p)
+	}
 	err := p.publish(ctx)
 	if err == nil && p.object.DeletionTimestamp != nil && !p.anyRunning(initKind, sidecarKind, regularKind, ephemeralKind) {
 		err = p.node.client.CoreV1().Pods(p.object.Namespace).Delete(ctx, p.object.Name, metav1.DeleteOptions{
@@ -206,30 +213,24 @@ func (p *pod) makeSandbox() bool {
 
 // startContainers starts what is due: init containers one by one, then the rest together.
 func (p *pod) startContainers(ctx context.Context) {
-	var started []*container
-	blocked := false
+	started, blocked := false, false
 	for _, c := range p.containers {
 		if (!blocked || c.kind == ephemeralKind) && p.tend(ctx, c) {
-			started = append(started, c)
+			started = true
 		}
 		blocked = blocked || !c.letsNextStart()
 	}
-	// The kubelet looks at its containers once a second, so one that exits at once is rarely seen running.
-	firstLook := time.Now().Add(firstLookAfter)
-	for _, c := range started {
-		if c.running() {
-			select {
-			case <-c.current.process.Done():
-			case <-time.After(time.Until(firstLook)):
-			}
-		}
-		c.noticeExit()
+	// A start shows at the next relist, so a container that exits before then is never seen running.
+	if started {
+		sleep(ctx, time.Until(relistAfter(time.Now())))
+		p.noticeExits()
 		p.wake()
 	}
 }
 
 // release ends what is left of a Pod that the API no longer has.
 func (p *pod) release() {
+	p.node.sources.release(p)
 	for _, c := range p.containers {
 		if c.running() {
 			c.current.process.Signal(syscall.SIGKILL)

@@ -18,6 +18,9 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/test/cluster/sandbox"
 )
 
+// firstProbeAfter stands for the time that the kubelet takes to set up a probe.
+const firstProbeAfter = 300 * time.Millisecond
+
 // prober runs the probes of one run.
 type prober struct {
 	pod       *pod
@@ -63,7 +66,7 @@ func (p *prober) restart(ctx context.Context, probe string) {
 
 // repeat probes, and hands each result that reached its threshold to goOn, until that returns false.
 func (p *prober) repeat(ctx context.Context, name string, probe *corev1.Probe, goOn func(passed bool) bool) {
-	wait := time.Until(p.run.startedAt.Add(max(seconds(probe.InitialDelaySeconds), firstLookAfter)))
+	wait := time.Until(p.run.startedAt.Add(max(seconds(probe.InitialDelaySeconds), firstProbeAfter)))
 	var passes, failures int32
 	for ; sleep(ctx, wait); wait = seconds(probe.PeriodSeconds) {
 		err := p.try(ctx, probe)
@@ -108,7 +111,7 @@ func (p *prober) exec(ctx context.Context, probe *corev1.Probe) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("command timed out: %q timed out after %s", strings.Join(probe.Exec.Command, " "), seconds(probe.TimeoutSeconds))
 	case err != nil:
-		return execError(err)
+		return p.pod.execError(probe.Exec.Command[0], err)
 	case code != 0:
 		return errors.New(output.String())
 	}

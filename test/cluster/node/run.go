@@ -21,9 +21,11 @@ type run struct {
 	log         *containerLog
 	messageFile string
 	startedAt   metav1.Time
+	user        sandbox.User
 	process     *sandbox.Process // nil if it could not start
 
 	started, ready, stopping atomic.Bool
+	exitedAt                 atomic.Pointer[time.Time]
 
 	exit *corev1.ContainerStateTerminated // the Pod's goroutine sets and reads it
 }
@@ -38,6 +40,7 @@ func (p *pod) supervise(ctx context.Context, c *container, r *run) {
 	go (&prober{pod: p, container: c, run: r, network: p.network, grace: p.gracePeriod()}).watch(ctx)
 	go func() {
 		<-r.process.Done()
+		r.exitedAt.Store(new(time.Now()))
 		cancel()
 		r.log.close()
 		p.wake()
@@ -88,10 +91,7 @@ func (r *run) alive() bool {
 	}
 }
 
-func (r *run) noticeExit() {
-	if r.alive() {
-		return
-	}
+func (r *run) noticeExit(at time.Time) {
 	code, reason := r.process.ExitCode(), "Error"
 	if code == 0 {
 		reason = "Completed"
@@ -101,13 +101,13 @@ func (r *run) noticeExit() {
 	if len(message) == 0 && code != 0 && r.spec.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
 		message = lastBytes(r.log.tail(80), 2048)
 	}
-	r.end(code, reason, string(message))
+	r.end(at, code, reason, string(message))
 }
 
-func (r *run) end(code int, reason, message string) {
+func (r *run) end(at time.Time, code int, reason, message string) {
 	r.exit = &corev1.ContainerStateTerminated{
 		ExitCode: int32(code), Reason: reason, Message: message,
-		StartedAt: r.startedAt, FinishedAt: metav1.Now(), ContainerID: r.containerID(),
+		StartedAt: r.startedAt, FinishedAt: metav1.NewTime(at), ContainerID: r.containerID(),
 	}
 }
 

@@ -126,12 +126,15 @@ func (p *pod) serveExec(w http.ResponseWriter, request *http.Request) {
 	case r == nil || !r.alive():
 		http.Error(w, fmt.Sprintf("container not found (%q)", name), http.StatusInternalServerError)
 	default:
-		remotecommand.ServeExec(w, request, executor{r.process}, "", "", name, command, options,
+		remotecommand.ServeExec(w, request, executor{p, r.process}, "", "", name, command, options,
 			streamIdleLimit, streamSetUpLimit, remotecommand.SupportedStreamingProtocols)
 	}
 }
 
-type executor struct{ process *sandbox.Process }
+type executor struct {
+	pod     *pod
+	process *sandbox.Process
+}
 
 func (e executor) ExecInContainer(ctx context.Context, _, _, _ string, command []string, stdin io.Reader,
 	stdout, stderr io.WriteCloser, _ bool, _ <-chan remotecommand.TerminalSize, _ time.Duration,
@@ -139,17 +142,11 @@ func (e executor) ExecInContainer(ctx context.Context, _, _, _ string, command [
 	code, err := e.process.Exec(ctx, command, stdin, stdout, stderr)
 	switch {
 	case err != nil:
-		return execError(err)
+		return e.pod.execError(command[0], err)
 	case code != 0:
 		return utilexec.CodeExitError{Code: code, Err: fmt.Errorf("error executing command %v, exit code %d", command, code)}
 	}
 	return nil
-}
-
-// execError words an exec that could not start as containerd and runc do.
-func execError(cause error) error {
-	return fmt.Errorf("failed to exec in container: failed to start exec %q: OCI runtime exec failed: "+
-		"exec failed: unable to start container process: %w: unknown", randomID(), cause)
 }
 
 func (p *pod) servePortForward(w http.ResponseWriter, request *http.Request) {

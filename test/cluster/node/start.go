@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,7 +34,7 @@ func (p *pod) start(ctx context.Context, c *container) (*run, *corev1.ContainerS
 	if err != nil {
 		return nil, waiting(configError, err.Error())
 	}
-	r := &run{id: randomID(), spec: c.spec, image: image, log: newLog(), startedAt: metav1.Now()}
+	r := &run{id: randomID(), spec: c.spec, image: image, user: spec.User, log: newLog(), startedAt: metav1.Now()}
 	r.messageFile = filepath.Join(p.dir, "termination-log-"+r.id)
 	if err := os.WriteFile(r.messageFile, nil, 0o644); err != nil {
 		return nil, waiting(createError, err.Error())
@@ -49,7 +50,7 @@ func (p *pod) start(ctx context.Context, c *container) (*run, *corev1.ContainerS
 		message := "failed to create containerd task: failed to create shim task: OCI runtime create failed: " +
 			"runc create failed: unable to start container process: error during container init: " + err.Error() + ": unknown"
 		p.warn(c, "Failed", "Error: %s", message)
-		r.end(128, "StartError", message)
+		r.end(time.Now(), 128, "StartError", message)
 		r.log.close()
 		return r, nil
 	}
@@ -61,7 +62,7 @@ func (p *pod) start(ctx context.Context, c *container) (*run, *corev1.ContainerS
 // configure fixes what the container starts with: user, environment, command and mounts.
 func (p *pod) configure(ctx context.Context, c *container, image *image) (sandbox.Spec, error) {
 	security := cmp.Or(c.spec.SecurityContext, &corev1.SecurityContext{})
-	user, err := p.user(c.spec.Name, security)
+	user, err := p.user(c.spec.Name, security, image)
 	if err != nil {
 		return sandbox.Spec{}, err
 	}
@@ -107,24 +108,24 @@ func (p *pod) makeNetwork() (err error) {
 	return err
 }
 
-// user is root unless the container or the Pod says otherwise: both images run as root.
-func (p *pod) user(name string, own *corev1.SecurityContext) (sandbox.User, error) {
+// user is the image's, unless the container or the Pod says otherwise.
+func (p *pod) user(name string, own *corev1.SecurityContext, image *image) (sandbox.User, error) {
 	shared := cmp.Or(p.object.Spec.SecurityContext, &corev1.PodSecurityContext{})
-	uid, root := cmp.Or(own.RunAsUser, shared.RunAsUser), new(int64(0))
+	uid := cmp.Or(own.RunAsUser, shared.RunAsUser)
 	if isTrue(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot)) {
-		if uid == nil {
+		if uid == nil && image.user == 0 {
 			return sandbox.User{}, fmt.Errorf("container has runAsNonRoot and image will run as root (pod: %q, container: %s)", p.fullName(), name)
 		}
-		if *uid == 0 {
+		if uid != nil && *uid == 0 {
 			return sandbox.User{}, fmt.Errorf("container's runAsUser breaks non-root policy (pod: %q, container: %s)", p.fullName(), name)
 		}
 	}
-	return sandbox.User{UID: int(*cmp.Or(uid, root)), GID: int(*cmp.Or(own.RunAsGroup, shared.RunAsGroup, root))}, nil
+	return sandbox.User{UID: int(*cmp.Or(uid, &image.user)), GID: int(*cmp.Or(own.RunAsGroup, shared.RunAsGroup, &image.user))}, nil
 }
 
 // processesSeenBy returns the process whose PID namespace the container joins, if any.
 func (p *pod) processesSeenBy(c *container) (*sandbox.Process, error) {
-	if c.target == "" || p.pause != nil {
+	if c.target == "" || p.pause != nil || p.runtimeName() == gVisor {
 		return p.pause, nil
 	}
 	for _, target := range p.containers {

@@ -51,7 +51,11 @@ func (p *pod) status() corev1.PodStatus {
 		status.Reason, status.Message = "DeadlineExceeded", deadlineMessage
 	}
 	for _, c := range p.containers {
-		switch own := c.status(p.defaultWaitingReason()); c.kind {
+		own := c.status(p.defaultWaitingReason())
+		if c.current != nil && p.runtimeName() == containerd2 {
+			own.User = &corev1.ContainerUser{Linux: &corev1.LinuxContainerUser{UID: int64(c.current.user.UID), GID: int64(c.current.user.GID)}}
+		}
+		switch c.kind {
 		case initKind, sidecarKind:
 			status.InitContainerStatuses = append(status.InitContainerStatuses, own)
 		case regularKind:
