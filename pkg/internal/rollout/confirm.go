@@ -2,21 +2,18 @@ package rollout
 
 import (
 	"context"
-	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
+// A container without a probe is Ready the moment it starts, even if it is about to crash. The kubelet reports
+// the crash at its next relist, once a second. So two relists show each crash in a container's first two seconds.
 const (
-	// A container without a probe is Ready the moment it starts, even if it is about to crash. It gets this long
-	// to do so, which keeps a healthy ship within a second of its last Pod.
-	probation = 750 * time.Millisecond
-	// A start is stamped in whole seconds, by another clock, and reported up to a second later.
-	justStarted = 3 * time.Second
+	twoRelists = 2200 * time.Millisecond
+	// They are over at the latest this long after startedAt, which is rounded down to a second.
+	twoRelistsAfterStart = 2*time.Second + twoRelists
 )
 
 // Confirm looks again, after a pause, at the Pods that [Wait] returned. If one has crashed or is no longer
@@ -37,15 +34,18 @@ func Confirm(ctx context.Context, cluster *kube.Cluster, targets []Target, pods 
 	return o.report(ctx, "did not stay up", blamed)
 }
 
-// endOfProbation returns when a container that crashes on starting will have done so, or zero if none is that new.
-func endOfProbation(pods []workload.OwnedPod, now time.Time) time.Time {
+// confirmAt returns when a container that crashes on starting will have been reported, or zero if none is that new.
+func confirmAt(pods []workload.OwnedPod, now time.Time) time.Time {
+	var wait time.Duration
 	for _, pod := range pods {
-		if slices.ContainsFunc(containerStatuses(pod.Pod), func(status corev1.ContainerStatus) bool {
-			spec, running := specOf(pod.Pod, status.Name), status.State.Running
-			return running != nil && now.Sub(running.StartedAt.Time) < justStarted && spec.ReadinessProbe == nil && spec.StartupProbe == nil
-		}) {
-			return now.Add(probation)
+		for _, status := range containerStatuses(pod.Pod) {
+			if spec, running := specOf(pod.Pod, status.Name), status.State.Running; running != nil && spec.ReadinessProbe == nil && spec.StartupProbe == nil {
+				wait = max(wait, running.StartedAt.Add(twoRelistsAfterStart).Sub(now))
+			}
 		}
 	}
-	return time.Time{}
+	if wait == 0 {
+		return time.Time{}
+	}
+	return now.Add(min(wait, twoRelists))
 }

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,10 +51,30 @@ func (v *view) crash(pod *corev1.Pod, status corev1.ContainerStatus) *trouble {
 		return nil
 	}
 	found := ending(pod, status, run)
-	if status.State.Running != nil || !v.crashedForGood(pod, run, int(status.RestartCount)+1) {
+	if status.State.Running != nil || v.mayNeedSibling(pod, status) || !v.crashedForGood(pod, run, int(status.RestartCount)+1) {
 		found.patience = forever
 	}
 	return found
+}
+
+// mayNeedSibling reports whether the container's last run began while another container of its Pod was still starting.
+// The kubelet starts them side by side, and an app often exits until its proxy answers.
+func (v *view) mayNeedSibling(pod *corev1.Pod, status corev1.ContainerStatus) bool {
+	if hasStartingContainer(pod) {
+		return true
+	}
+	earlier := v.lastStarting[pod.UID]
+	return earlier != nil && slices.ContainsFunc(containerStatuses(earlier), func(then corev1.ContainerStatus) bool {
+		return then.Name == status.Name && then.RestartCount == status.RestartCount && hasRun(then)
+	})
+}
+
+// hasStartingContainer reports whether a long-running container is on its way to Ready, and has not crashed.
+func hasStartingContainer(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(containerStatuses(pod), func(status corev1.ContainerStatus) bool {
+		waitsForInit := status.State.Waiting != nil && status.State.Waiting.Reason == "PodInitializing"
+		return !status.Ready && lastRun(status) == nil && !waitsForInit && !runsToCompletion(pod, status.Name)
+	})
 }
 
 func (v *view) crashedForGood(pod *corev1.Pod, run *corev1.ContainerStateTerminated, crashes int) bool {

@@ -7,13 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// The kubelet retries every failed pull, so only these answers of a registry are taken as final.
 var (
-	absentImage = regexp.MustCompile(`(?i): not found|manifest unknown|no match for platform`)
-	// A registry that is busy or out of reach may answer the kubelet's next try.
-	passingPullError = regexp.MustCompile(`(?i)timeout|timed out|deadline exceeded|context canceled|connection (refused|reset)|` +
-		`unreachable|no route to host|\bEOF\b|too ?many ?requests|rate limit|QPS exceeded|temporar|try again|server misbehaving|` +
-		`internal server error|bad gateway|service unavailable|RegistryUnavailable|no space left`)
-	deniedPull = regexp.MustCompile(`(?i)unauthorized|denied|forbidden|authoriz|authenticat|credentials`)
+	// A bare "not found" is not enough: containerd says that of its own content store too.
+	absentImage = regexp.MustCompile(`(?i)failed to resolve (reference|image).*: not found|manifest unknown|name unknown|no match for platform`)
+	deniedPull  = regexp.MustCompile(`(?i)401 Unauthorized|403 Forbidden|: (unauthorized|denied):|pull access denied|` +
+		`resource is denied|insufficient_scope|authentication required|no basic auth credentials`)
 	// Image references and URLs, which runtimes put in quotes.
 	references = regexp.MustCompile(`"[^"\s]*"`)
 )
@@ -37,10 +36,10 @@ func (v *view) imageTrouble(pod *corev1.Pod, status corev1.ContainerStatus) *tro
 	}
 	// The image's own name must not pass for the registry's answer.
 	switch answer := references.ReplaceAllString(found.detail+v.lastPullError(pod, image), ""); {
-	case absentImage.MatchString(answer):
-	case passingPullError.MatchString(answer):
-		found.next, found.patience = "check that the nodes can reach the registry"+ifOnlySlow, forever
-	case deniedPull.MatchString(answer):
+	case absentImage.MatchString(answer), state.Reason == "SignatureValidationFailed":
+	case strings.Contains(answer, "no such host"):
+		found.next, found.patience = "check the registry's name, and the nodes' DNS", awhile // Long enough for a second pull.
+	case deniedPull.MatchString(answer) && !strings.Contains(answer, "failed to copy"): // A layer's signed URL can expire.
 		found.next += "; for a private image, check imagePullSecrets"
 		for _, secret := range pod.Spec.ImagePullSecrets {
 			found.patience = max(found.patience, v.patienceFor(secret.Name))
@@ -48,6 +47,8 @@ func (v *view) imageTrouble(pod *corev1.Pod, status corev1.ContainerStatus) *tro
 		if v.release.reconfigured(pod, pod.CreationTimestamp.Time) {
 			found.patience = forever
 		}
+	default:
+		found.next, found.patience = "check the image's name, and that the nodes can reach the registry"+ifOnlySlow, forever
 	}
 	return found
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
@@ -19,9 +20,10 @@ type view struct {
 	applied, live *unstructured.Unstructured
 	gone          bool
 	// selected are the Pods that the workload's selector matches, whoever owns them.
-	selected    []*corev1.Pod
-	replicaSets []*appsv1.ReplicaSet
-	events      eventLog
+	selected     []*corev1.Pod
+	lastStarting map[types.UID]*corev1.Pod
+	replicaSets  []*appsv1.ReplicaSet
+	events       eventLog
 	// Without sight of Pods, a verdict rests on the object's status alone.
 	seesPods, seesReplicaSets, eventsRefused bool
 

@@ -124,7 +124,7 @@ func (t *tracker) result() Result {
 			result.Pods = append(result.Pods, workload.OwnedPod{Pod: pod, Workload: s.ref})
 		}
 	}
-	result.ConfirmAt = endOfProbation(result.Pods, time.Now())
+	result.ConfirmAt = confirmAt(result.Pods, time.Now())
 	for _, about := range sortedTopics(t.refused) {
 		if t.refused[about] && about.resource != claimEventsTopic {
 			result.Notes = append(result.Notes, refusedNote(about))

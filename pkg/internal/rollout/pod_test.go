@@ -1,9 +1,11 @@
 package rollout
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -28,15 +30,24 @@ func TestImages(t *testing.T) {
 	backingOff := newPod(waitsFor("ImagePullBackOff", `Back-off pulling image "shop:2"`))
 	const sealed = `apiVersion: bitnami.com/v1alpha1, kind: SealedSecret, metadata: {name: registry}`
 	checkVerdicts(t, []verdictCase{
-		{"no such tag", rolling(pull("shop:2: not found")), fails, "image shop:2 cannot be pulled"},
+		{"no such tag", rolling(pull(`failed to resolve reference "shop:2": shop:2: not found`)), fails, "image shop:2 cannot be pulled"},
 		{"an invalid name", rolling(newPod(waitsFor("InvalidImageName", ""))), fails, "not a valid image name"},
 		{"never pulled", rolling(newPod(waitsFor("ErrImageNeverPull", ""))), fails, "imagePullPolicy"},
 		{"denied", rolling(pull("401 Unauthorized")), fails, "imagePullSecrets"},
 		{"denied until an operator makes the Secret", rolling(pull("401 Unauthorized", `spec: {imagePullSecrets: [{name: registry}]}`)).with(neighbours{}, sealed), waits, ""},
 		{"a slow registry", rolling(pull("dial tcp: i/o timeout")), waits, "reach the registry"},
 		{"throttled", rolling(pull("429 Too Many Requests")), waits, ""},
-		{"a name that reads like an outage", rolling(pull(`failed to pull "r.io/timeout:1": r.io/timeout:1: not found`)), fails, ""},
-		{"a back-off", rolling(backingOff), fails, ""},
+		{"a name that reads like an outage", rolling(pull(`failed to resolve reference "r.io/timeout:1": r.io/timeout:1: not found`)), fails, ""},
+		{"a gateway's own status", rolling(pull("failed to resolve reference: unexpected status from HEAD request: 522 ")), waits, ""},
+		{"a token service that is down", rolling(pull("failed to authorize: failed to fetch anonymous token: 504 Gateway Time-out")), waits, ""},
+		{"a broken stream", rolling(pull("failed to copy: stream error: stream ID 5; INTERNAL_ERROR")), waits, ""},
+		{"a race on the node", rolling(pull("failed to extract layer: content digest sha256:5c: not found")), waits, ""},
+		{"an expired link to a layer", rolling(pull("failed to copy: httpReadSeeker: unexpected status code: 403 Forbidden")), waits, ""},
+		{"an unknown host", rolling(pull("dial tcp: lookup r.oi: no such host")), failsLater, "registry's name"},
+		{"no such tag, under CRI-O", rolling(pull("reading manifest 2 in r.io/shop: manifest unknown")), fails, ""},
+		{"a back-off of unknown cause", rolling(backingOff), waits, ""},
+		{"a back-off after a final answer", rolling(backingOff,
+			event("shop-new-a", "Failed", `Failed to pull image "shop:2": manifest unknown`, "11:59")), fails, ""},
 		{"a back-off after an outage", rolling(backingOff,
 			event("shop-new-a", "Failed", `Failed to pull image "shop:2": 503 Service Unavailable`, "11:59")), waits, ""},
 	})
@@ -129,6 +140,28 @@ func TestRelapse(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestCrashBesideAnotherContainer(t *testing.T) {
+	pair := func(restarts int, proxy string) *corev1.Pod {
+		return pod("shop-new-a", "new", "new", fmt.Sprintf(`status: {containerStatuses: [
+			{name: app, restartCount: %d, state: {waiting: {reason: CrashLoopBackOff}}, lastState: %s}, {name: proxy, %s}]}`, restarts, shortRun, proxy))
+	}
+	const starting, up = `state: {running: {}}`, `ready: true, state: {running: {}}`
+	checkVerdicts(t, []verdictCase{
+		{"it is starting", rolling(pair(4, starting)), waits, "crashed"},
+		{"it is up", rolling(pair(2, up)), fails, "crashed"},
+		{"it crashes too", rolling(pair(2, starting+", lastState: "+shortRun)), fails, "crashed"},
+		{"it waits for an init container", rolling(pair(2, `state: {waiting: {reason: PodInitializing}}`)), fails, "crashed"},
+	})
+	for restarts, want := range map[int]string{2: waits, 3: fails} {
+		tracker := rolling(pair(2, starting)).tracker()
+		tracker.judgeDirty()
+		tracker.file(change{object: pair(restarts, up)})
+		if got := fate(judge(tracker.viewOf(tracker.subjects[0], noon))); got != want {
+			t.Errorf("at restart %d, after the proxy came up during restart 2: it %s, want %s", restarts, got, want)
 		}
 	}
 }

@@ -90,6 +90,11 @@ func (t *tracker) judgeDirty() {
 		t.tally.replace(s.verdict, next, now)
 		t.progressed = t.progressed || next.state != s.verdict.state || next.message != s.verdict.message
 		s.verdict, s.since = next, carryOver(s.since, next.troubles, now)
+		for _, pod := range next.pods {
+			if hasStartingContainer(pod) {
+				s.lastStarting[pod.UID] = pod
+			}
+		}
 
 		delete(t.timed, s)
 		if next.timed || next.faulty() {
@@ -107,6 +112,7 @@ func (t *tracker) viewOf(s *subject, now time.Time) *view {
 		live:            s.live,
 		gone:            s.gone,
 		selected:        byName(s.pods),
+		lastStarting:    s.lastStarting,
 		replicaSets:     byName(s.replicaSets),
 		events:          t.events,
 		seesPods:        t.listed[topic{podsTopic, namespace}],

@@ -28,6 +28,9 @@ type subject struct {
 	pods        map[types.UID]*corev1.Pod
 	replicaSets map[types.UID]*appsv1.ReplicaSet
 
+	// lastStarting holds each Pod as it was when one of its containers was last seen starting.
+	lastStarting map[types.UID]*corev1.Pod
+
 	verdict verdict
 	// since holds when each of the verdict's troubles began to count against its patience.
 	since map[troubleKey]time.Time
@@ -57,12 +60,13 @@ func newWorld(targets []Target) *world {
 			continue
 		}
 		s := &subject{
-			Target:      target,
-			ref:         target.ref(),
-			selector:    workload.Selector(target.Object),
-			live:        target.Object,
-			pods:        map[types.UID]*corev1.Pod{},
-			replicaSets: map[types.UID]*appsv1.ReplicaSet{},
+			Target:       target,
+			ref:          target.ref(),
+			selector:     workload.Selector(target.Object),
+			live:         target.Object,
+			lastStarting: map[types.UID]*corev1.Pod{},
+			pods:         map[types.UID]*corev1.Pod{},
+			replicaSets:  map[types.UID]*appsv1.ReplicaSet{},
 		}
 		w.subjects = append(w.subjects, s)
 		w.byUID[target.Object.GetUID()], w.dirty[s] = s, true
