@@ -17,7 +17,7 @@ func judgeClaim(v *view, claim *corev1.PersistentVolumeClaim) verdict {
 		return done("bound")
 	}
 	if claim.Status.Phase == corev1.ClaimLost {
-		return failed("its volume is gone", "", "restore PersistentVolume/"+claim.Spec.VolumeName+", or make the claim anew")
+		return failed("its volume is gone", "", "restore PersistentVolume/"+claim.Spec.VolumeName+", or recreate the claim")
 	}
 	if v.eventsRefused {
 		return done("pending").unchecked("not bound yet, and its events, which would say why, cannot be read")
@@ -29,14 +29,14 @@ func judgeClaim(v *view, claim *corev1.PersistentVolumeClaim) verdict {
 	if strings.HasPrefix(event.Reason, "WaitFor") && claim.Annotations[selectedNodeAnnotation] == "" {
 		return done("waits for its first Pod").warning("pending until a Pod uses it (WaitForFirstConsumer)")
 	}
-	found := trouble{
-		summary:  "no volume is bound to it",
-		detail:   event.Message,
-		next:     "check its StorageClass and provisioner, or create a PersistentVolume that fits",
-		patience: forever,
+	found := problem{
+		summary: "no volume is bound to it",
+		detail:  event.Message,
+		next:    "check its StorageClass and provisioner, or create a PersistentVolume that fits",
+		grace:   untilTimeout,
 	}
 	if v.lacksClass(claim, event) {
-		found.cause, found.summary, found.patience = causeObject, "its StorageClass does not exist", v.patienceFor(*claim.Spec.StorageClassName)
+		found.cause, found.summary, found.grace = causeObject, "its StorageClass does not exist", v.graceForMissing(*claim.Spec.StorageClassName)
 		found.next = "name a class from `kubectl get storageclasses`, or create this one"
 	}
 	return waiting("not bound yet").because(found)

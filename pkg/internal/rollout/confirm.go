@@ -26,12 +26,12 @@ func Confirm(ctx context.Context, cluster *kube.Cluster, targets []Target, pods 
 		return err
 	}
 	o := newObserver(cluster, targets, pods)
-	o.lenient = true
-	blamed, err := o.watch(ctx, lastLookLimit, true)
-	if blamed == nil {
+	o.allowDeletion = true
+	failing, err := o.watch(ctx, finalListTimeout, true)
+	if failing == nil {
 		return err
 	}
-	return o.report(ctx, "did not stay up", blamed)
+	return o.report(ctx, "did not stay up", failing)
 }
 
 // confirmAt returns when a container that crashes on starting will have been reported, or zero if none is that new.

@@ -12,7 +12,7 @@ import (
 // Which crash ends the wait. With the kubelet's back-off, they come about 10 s, 30 s and 150 s after the first.
 const (
 	crashLimit = 3
-	// A run that began while the rest of the release was starting may only have lacked a neighbour.
+	// A run that began while the rest of the release was starting may only have lacked a peer.
 	crashLimitBesideOthers  = 4
 	crashLimitBesideBackend = 6
 )
@@ -21,7 +21,7 @@ const (
 	// After a run this long, the kubelet forgets earlier crashes too.
 	healthyRun = 10 * time.Minute
 	// A restarted container is believed once it has outlived its last run by the margin, or has run for the most.
-	proofMargin, proofAtMost = 3 * time.Second, 15 * time.Second
+	stableMargin, stableAfter = 3 * time.Second, 15 * time.Second
 )
 
 // lastRun returns the container's latest run that has ended, or nil.
@@ -42,7 +42,7 @@ func lengthOf(run *corev1.ContainerStateTerminated) time.Duration {
 }
 
 // crash returns nil unless the container's last run ended when it should not have.
-func (v *view) crash(pod *corev1.Pod, status corev1.ContainerStatus) *trouble {
+func (v *view) crash(pod *corev1.Pod, status corev1.ContainerStatus) *problem {
 	run := lastRun(status)
 	if run == nil || status.Ready || run.ExitCode == 0 && runsToCompletion(pod, status.Name) {
 		return nil
@@ -50,9 +50,9 @@ func (v *view) crash(pod *corev1.Pod, status corev1.ContainerStatus) *trouble {
 	if running := status.State.Running; running != nil && v.now.Sub(running.StartedAt.Time) > healthyRun {
 		return nil
 	}
-	found := ending(pod, status, run)
-	if status.State.Running != nil || v.mayNeedSibling(pod, status) || !v.crashedForGood(pod, run, int(status.RestartCount)+1) {
-		found.patience = forever
+	found := terminationProblem(pod, status, run)
+	if status.State.Running != nil || v.mayNeedSibling(pod, status) || !v.isCrashLoop(pod, run, int(status.RestartCount)+1) {
+		found.grace = untilTimeout
 	}
 	return found
 }
@@ -77,7 +77,7 @@ func hasStartingContainer(pod *corev1.Pod) bool {
 	})
 }
 
-func (v *view) crashedForGood(pod *corev1.Pod, run *corev1.ContainerStateTerminated, crashes int) bool {
+func (v *view) isCrashLoop(pod *corev1.Pod, run *corev1.ContainerStateTerminated, crashes int) bool {
 	if lengthOf(run) > healthyRun || v.release.reconfigured(pod, startOf(run)) {
 		return false
 	}
@@ -90,12 +90,12 @@ func (v *view) crashedForGood(pod *corev1.Pod, run *corev1.ContainerStateTermina
 	return crashes >= crashLimitBesideOthers
 }
 
-// ending puts the end of a run into plain words.
-func ending(pod *corev1.Pod, status corev1.ContainerStatus, run *corev1.ContainerStateTerminated) *trouble {
-	found := &trouble{
+// terminationProblem puts the end of a run into plain words.
+func terminationProblem(pod *corev1.Pod, status corev1.ContainerStatus, run *corev1.ContainerStateTerminated) *problem {
+	found := &problem{
 		cause:   causeCrash,
 		summary: fmt.Sprintf("the container crashed with exit code %d", run.ExitCode),
-		next:    "mend what its log shows; all of it: `" + logsCommand(pod, status) + "`",
+		next:    "fix what its log shows; for the whole log, run `" + logsCommand(pod, status) + "`",
 	}
 	if status.RestartCount > 0 {
 		found.detail = fmt.Sprintf("restart count %d", status.RestartCount)
@@ -119,9 +119,9 @@ func ending(pod *corev1.Pod, status corev1.ContainerStatus, run *corev1.Containe
 	return found
 }
 
-// unproven returns the trouble of a Ready Pod that may only be between two crashes. A readiness probe is
+// recentCrash returns the problem of a Ready Pod that may only be between two crashes. A readiness probe is
 // taken at its word, until the container has crashed too often.
-func (v *view) unproven(pod *corev1.Pod) *trouble {
+func (v *view) recentCrash(pod *corev1.Pod) *problem {
 	for _, status := range containerStatuses(pod) {
 		run, running := status.LastTerminationState.Terminated, status.State.Running
 		if run == nil || running == nil || lengthOf(run) > healthyRun {
@@ -131,9 +131,9 @@ func (v *view) unproven(pod *corev1.Pod) *trouble {
 			continue
 		}
 		// A start far in the future is a node's wrong clock.
-		if age := v.now.Sub(running.StartedAt.Time); age.Abs() < min(lengthOf(run)+proofMargin, proofAtMost) {
-			found := ending(pod, status, run)
-			found.container, found.patience = status.Name, forever
+		if age := v.now.Sub(running.StartedAt.Time); age.Abs() < min(lengthOf(run)+stableMargin, stableAfter) {
+			found := terminationProblem(pod, status, run)
+			found.container, found.grace = status.Name, untilTimeout
 			return found
 		}
 	}

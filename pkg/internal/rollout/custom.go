@@ -16,7 +16,7 @@ import (
 
 const (
 	// A controller gets this long to answer a write. Many kinds have none, and nothing says which.
-	firstWord = 2 * time.Second
+	statusGrace = 2 * time.Second
 	// An older write has had that time already, even if the clocks differ a little.
 	recently = 10 * time.Second
 )
@@ -47,14 +47,14 @@ func judgeCustom(v *view) verdict {
 	switch unanswered := !hasGeneration && awaitsAnswer(v); {
 	case hasGeneration && observed < generationToSee(v):
 		return unobserved()
-	case unanswered && v.waited < firstWord:
+	case unanswered && v.waited < statusGrace:
 		result := unobserved()
 		result.timed = true
 		return result
 	case stalled.holds() && !unanswered:
 		return failed("its controller has given up", stalled.String(), next)
 	case readiness != nil && !readiness.holds():
-		return waiting("not ready").because(trouble{summary: "it is not ready", detail: readiness.String(), next: next, patience: forever})
+		return waiting("not ready").because(problem{summary: "it is not ready", detail: readiness.String(), next: next, grace: untilTimeout})
 	case conditions["Reconciling"].holds():
 		return waiting("reconciling")
 	case readiness == nil:

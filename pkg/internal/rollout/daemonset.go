@@ -26,14 +26,14 @@ func judgeDaemonSet(v *view, set *appsv1.DaemonSet) verdict {
 	if complete && v.podsAgree(active, want) {
 		return v.heldBack(done("%d/%d ready", want, want), old, want-status.UpdatedNumberScheduled, onDelete)
 	}
-	troubles := v.diagnoseAll(current)
+	problems := v.diagnoseAll(current)
 	if manual {
-		troubles = append(troubles, v.neverReplaced(old, onDelete+" keeps it")...)
+		problems = append(problems, v.neverReplaced(old, onDelete+" keeps it")...)
 	}
 	if status.UpdatedNumberScheduled < want {
-		troubles = append(troubles, v.failedCreate(len(troubles) > 0)...)
+		problems = append(problems, v.failedCreate(len(problems) > 0)...)
 	}
-	return waiting("%d/%d updated, %d available", status.UpdatedNumberScheduled, want, status.NumberAvailable).because(troubles...)
+	return waiting("%d/%d updated, %d available", status.UpdatedNumberScheduled, want, status.NumberAvailable).because(problems...)
 }
 
 // splitByGeneration trusts the status when that says all are updated: after a revert, Pods of an earlier

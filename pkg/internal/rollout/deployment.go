@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
@@ -14,7 +15,7 @@ import (
 const revisionAnnotation = "deployment.kubernetes.io/revision"
 
 func judgeDeployment(v *view, deployment *appsv1.Deployment) verdict {
-	want, status := desired(deployment.Spec.Replicas), deployment.Status
+	want, status := ptr.Deref(deployment.Spec.Replicas, 1), deployment.Status
 	if want == 0 && status.Replicas == 0 {
 		return scaledToZero()
 	}
@@ -30,7 +31,7 @@ func judgeDeployment(v *view, deployment *appsv1.Deployment) verdict {
 
 	set, active := currentReplicaSet(deployment, v.replicaSets), v.activePods()
 	current := slices.DeleteFunc(slices.Clone(active), func(pod *corev1.Pod) bool {
-		if !v.seesReplicaSets {
+		if !v.replicaSetsListed {
 			return !allUpdated
 		}
 		return set == nil || controllerUID(pod) != set.UID
@@ -40,20 +41,20 @@ func judgeDeployment(v *view, deployment *appsv1.Deployment) verdict {
 		return done("%d/%d ready", want, want)
 	}
 
-	troubles := v.diagnoseAll(current)
-	if !v.seesReplicaSets && !allUpdated {
-		troubles = tolerated(v.diagnoseAll(active)) // Old Pods cannot be told from new.
+	problems := v.diagnoseAll(current)
+	if !v.replicaSetsListed && !allUpdated {
+		problems = tolerated(v.diagnoseAll(active)) // Old Pods cannot be told from new.
 	}
 	if set != nil {
 		// A new Pod that becomes available lets an old one go, and with it its share of the quota.
-		makesRoom := len(active) > len(current) && (len(troubles) > 0 || set.Status.AvailableReplicas < set.Status.Replicas)
-		if len(current) < int(desired(set.Spec.Replicas)) {
-			troubles = append(troubles, v.replicaFailure(set.Status.Conditions, makesRoom)...)
+		makesRoom := len(active) > len(current) && (len(problems) > 0 || set.Status.AvailableReplicas < set.Status.Replicas)
+		if len(current) < int(ptr.Deref(set.Spec.Replicas, 1)) {
+			problems = append(problems, v.replicaFailure(set.Status.Conditions, makesRoom)...)
 		}
-		troubles = append(troubles, v.rejected(set)...)
+		problems = append(problems, v.rejected(set)...)
 	}
-	troubles = append(troubles, v.missedDeadline(deployment, current)...)
-	return waiting("%d/%d updated, %d available", status.UpdatedReplicas, want, status.AvailableReplicas).because(troubles...)
+	problems = append(problems, v.missedDeadline(deployment, current)...)
+	return waiting("%d/%d updated, %d available", status.UpdatedReplicas, want, status.AvailableReplicas).because(problems...)
 }
 
 // currentReplicaSet checks the template too: under Recreate, the revision stays old until the old Pods are gone.
@@ -74,7 +75,7 @@ func withoutHash(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 }
 
 // rejected returns the Pods that a node turned away or evicted since the change. The controller makes others.
-func (v *view) rejected(set *appsv1.ReplicaSet) []trouble {
+func (v *view) rejected(set *appsv1.ReplicaSet) []problem {
 	return tolerated(v.diagnoseAll(slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool {
 		return controllerUID(pod) != set.UID || !finished(pod) || pod.DeletionTimestamp != nil ||
 			pod.CreationTimestamp.Time.Before(manifest.LastWrite(v.applied))
@@ -83,7 +84,7 @@ func (v *view) rejected(set *appsv1.ReplicaSet) []trouble {
 
 // missedDeadline sets aside a condition that is older than the Pods or their config: the controller keeps it
 // until it next sees progress.
-func (v *view) missedDeadline(deployment *appsv1.Deployment, current []*corev1.Pod) []trouble {
+func (v *view) missedDeadline(deployment *appsv1.Deployment, current []*corev1.Pod) []problem {
 	missed := find(deployment.Status.Conditions, func(condition appsv1.DeploymentCondition) bool {
 		return condition.Type == appsv1.DeploymentProgressing && condition.Reason == "ProgressDeadlineExceeded"
 	})
@@ -93,11 +94,11 @@ func (v *view) missedDeadline(deployment *appsv1.Deployment, current []*corev1.P
 	}) {
 		return nil
 	}
-	return []trouble{{
-		cause:    causeObject,
-		summary:  "it made no progress within its own progress deadline",
-		detail:   missed.Reason + ": " + missed.Message,
-		next:     "mend what holds back its Pods; if they only need longer, raise progressDeadlineSeconds",
-		patience: briefly,
+	return []problem{{
+		cause:   causeObject,
+		summary: "it made no progress within its own progress deadline",
+		detail:  missed.Reason + ": " + missed.Message,
+		next:    "fix what holds back its Pods; if they only need longer, raise progressDeadlineSeconds",
+		grace:   shortGrace,
 	}}
 }

@@ -54,12 +54,12 @@ func TestDeployment(t *testing.T) {
 		{"paused with nothing to do", scene{applied: deployment(rolledOut, paused), seen: see(newSet, newPod(isReady))}, passes, ""},
 		{"past its deadline", scene{applied: deployment(surging, late("11:59")), seen: see(newSet, newPod())}, fails, "progress deadline"},
 		{"a deadline missed before this Pod", scene{applied: deployment(surging, late("11:30")), seen: see(newSet, newPod())}, waits, ""},
-		{"Pods out of sight", scene{applied: deployment(rolledOut), hidden: []string{podsTopic}}, passes, ""},
-		{"ReplicaSets out of sight, with old Pods about", scene{
-			applied: deployment(surging), seen: see(oldPod(badImage)), hidden: []string{replicaSetsTopic},
+		{"Pods cannot be listed", scene{applied: deployment(rolledOut), hidden: []string{podsResource}}, passes, ""},
+		{"ReplicaSets cannot be listed, with old Pods about", scene{
+			applied: deployment(surging), seen: see(oldPod(badImage)), hidden: []string{replicaSetsResource},
 		}, waits, "not a valid image"},
-		{"ReplicaSets out of sight, with only new Pods", scene{
-			applied: deployment(`status: {replicas: 1, updatedReplicas: 1}`), seen: see(newPod(badImage)), hidden: []string{replicaSetsTopic},
+		{"ReplicaSets cannot be listed, with only new Pods", scene{
+			applied: deployment(`status: {replicas: 1, updatedReplicas: 1}`), seen: see(newPod(badImage)), hidden: []string{replicaSetsResource},
 		}, fails, "not a valid image"},
 	})
 }
@@ -78,10 +78,10 @@ func TestRefusedPods(t *testing.T) {
 		{"an old Pod is making room", scene{applied: stuck, seen: see(full, oldPod(isDraining))}, waits, "cap"},
 		{"a new Pod will let an old one go", scene{applied: stuck, seen: see(full, oldSet, oldPod(isReady), newPod())}, waits, "cap"},
 		{"an old Pod has just gone", scene{applied: stuck, seen: see(full, deployment(`status: {replicas: 0}`))}, failsLater, "cap"},
-		{"a neighbour's Pod has just gone", scene{applied: stuck, seen: see(full), others: neighbours{drained: true}}, failsLater, "cap"},
+		{"a neighbour's Pod has just gone", scene{applied: stuck, seen: see(full), others: peers{drained: true}}, failsLater, "cap"},
 		{"its Pods have been admitted since", scene{applied: stuck, seen: see(full, newPod(), pod("shop-new-b", "new", "new"))}, waits, ""},
-		{"a neighbour's surge will end", scene{applied: stuck, seen: see(full), others: neighbours{starting: true}}, waits, "cap"},
-		{"a neighbour is making room", scene{applied: stuck, seen: see(full), others: neighbours{draining: true}}, waits, "cap"},
+		{"a neighbour's surge will end", scene{applied: stuck, seen: see(full), others: peers{starting: true}}, waits, "cap"},
+		{"a neighbour is making room", scene{applied: stuck, seen: see(full), others: peers{draining: true}}, waits, "cap"},
 		{"admission", scene{applied: stuck, seen: see(refused("new", insecure))}, fails, "PodSecurity"},
 		{"admission has been loosened since", scene{
 			applied: stuck, seen: see(refused("new", insecure)), beside: []*unstructured.Unstructured{relabelled},
@@ -96,11 +96,11 @@ func TestRefusedPods(t *testing.T) {
 	})
 }
 
-func TestInterference(t *testing.T) {
+func TestOverwritten(t *testing.T) {
 	changed := func(layer string) scene {
 		live := deployment(rolledOut, `metadata: {generation: 3, resourceVersion: "8", managedFields: [{manager: hotfix, time: "2030-01-01T11:59:00Z"}]},
 			status: {observedGeneration: 3}`, layer)
-		return scene{applied: deployment(), seen: see(live), hidden: []string{podsTopic}}
+		return scene{applied: deployment(), seen: see(live), hidden: []string{podsResource}}
 	}
 	withApp := func(fields string) string {
 		return `spec: {template: {spec: {containers: [{name: app, ` + fields + `}]}}}`

@@ -18,9 +18,9 @@ type Error struct {
 	entries []*entry
 }
 
-// entry is one trouble of one object, however many Pods share it. The evidence is from the first of them.
+// entry is one problem of one object, however many Pods share it. The evidence is from the first of them.
 type entry struct {
-	trouble
+	problem
 	object Target
 	pods   []string
 	// brief entries are past the number that a reader takes in, and have no evidence.

@@ -54,17 +54,17 @@ func (r reporter) report(ctx context.Context, failed *failure) *Error {
 // newError makes one entry of the Pods that fail alike.
 func newError(failed *failure) *Error {
 	result := &Error{outcome: failed.outcome}
-	for _, blamed := range failed.culprits {
-		result.Objects = append(result.Objects, blamed.ref())
+	for _, failing := range failed.objects {
+		result.Objects = append(result.Objects, failing.ref())
 		alike := map[[2]string]*entry{}
-		for _, found := range blamed.troubles {
+		for _, found := range failing.problems {
 			// Beside a Pod that has failed, one that is merely not there yet is noise.
-			if decisive := blamed.troubles[0]; found.cause == causeSlow && decisive.cause != causeSlow && decisive.pod != nil {
+			if decisive := failing.problems[0]; found.cause == causeSlow && decisive.cause != causeSlow && decisive.pod != nil {
 				continue
 			}
 			key := [2]string{found.container, found.summary}
 			if alike[key] == nil {
-				alike[key] = &entry{trouble: found, object: blamed.Target, brief: len(result.entries) >= maxFullEntries}
+				alike[key] = &entry{problem: found, object: failing.Target, brief: len(result.entries) >= maxFullEntries}
 				result.entries = append(result.entries, alike[key])
 			}
 			if found.pod != nil {

@@ -123,7 +123,7 @@ func event(about, reason, message, clock string) *corev1.Event {
 		reason: %[2]s, message: %[3]q, lastTimestamp: "2030-01-01T%[4]s:00Z"`, about, reason, message, clock))
 }
 
-// scene is a cluster as the feeds have reported it.
+// scene is a cluster as the watchers have reported it.
 type scene struct {
 	applied *unstructured.Unstructured
 	// seen may hold a later version of the applied object.
@@ -132,7 +132,7 @@ type scene struct {
 	// beside is the rest of the release.
 	beside []*unstructured.Unstructured
 	hidden []string
-	others neighbours
+	others peers
 	waited time.Duration
 }
 
@@ -146,12 +146,12 @@ func (s scene) tracker() *tracker {
 	}
 	t := newTracker(nil, targets, Options{Timeout: time.Minute})
 	t.began = noon.Add(-s.waited)
-	t.listed[topic{podsTopic, "prod"}], t.listed[topic{replicaSetsTopic, "prod"}] = true, true
+	t.listed[watchKey{podsResource, "prod"}], t.listed[watchKey{replicaSetsResource, "prod"}] = true, true
 	for _, resource := range s.hidden {
-		t.listed[topic{resource, "prod"}], t.refused[topic{resource, "prod"}] = false, true
+		t.listed[watchKey{resource, "prod"}], t.refused[watchKey{resource, "prod"}] = false, true
 	}
 	for _, seen := range s.seen {
-		t.file(change{object: seen})
+		t.store(delta{object: seen})
 	}
 	t.subjects[0].gone = s.deleted
 	return t
@@ -176,7 +176,7 @@ func fate(v verdict) string {
 	switch {
 	case v.state == record.RolloutDone:
 		return passes
-	case len(v.troubles) == 0 || v.worst().patience == forever:
+	case len(v.problems) == 0 || v.worst().grace == untilTimeout:
 		return waits
 	case v.worst().looksFinal():
 		return fails
@@ -188,7 +188,7 @@ type verdictCase struct {
 	name  string
 	scene scene
 	fate  string
-	// says is part of the message, the note or the worst trouble.
+	// says is part of the message, the note or the worst problem.
 	says string
 }
 
@@ -198,7 +198,7 @@ func checkVerdicts(t *testing.T, cases []verdictCase) {
 		t.Run(c.name, func(t *testing.T) {
 			got := c.scene.verdict()
 			text := got.message + "\n" + got.note.text
-			if len(got.troubles) > 0 {
+			if len(got.problems) > 0 {
 				worst := got.worst()
 				text += "\n" + worst.summary + "\n" + worst.detail + "\n" + worst.next
 			}

@@ -17,14 +17,14 @@ var (
 	references = regexp.MustCompile(`"[^"\s]*"`)
 )
 
-func (v *view) imageTrouble(pod *corev1.Pod, status corev1.ContainerStatus) *trouble {
+func (v *view) imageProblem(pod *corev1.Pod, status corev1.ContainerStatus) *problem {
 	state, image := status.State.Waiting, specOf(pod, status.Name).Image
-	found := &trouble{
-		cause:    causeImage,
-		summary:  "image " + image + " cannot be pulled",
-		detail:   state.Reason + ": " + state.Message,
-		next:     "check the image's name and tag, and that it has been pushed",
-		patience: briefly,
+	found := &problem{
+		cause:   causeImage,
+		summary: "image " + image + " cannot be pulled",
+		detail:  state.Reason + ": " + state.Message,
+		next:    "check the image's name and tag, and that it has been pushed",
+		grace:   shortGrace,
 	}
 	switch state.Reason {
 	case "InvalidImageName":
@@ -38,17 +38,17 @@ func (v *view) imageTrouble(pod *corev1.Pod, status corev1.ContainerStatus) *tro
 	switch answer := references.ReplaceAllString(found.detail+v.lastPullError(pod, image), ""); {
 	case absentImage.MatchString(answer), state.Reason == "SignatureValidationFailed":
 	case strings.Contains(answer, "no such host"):
-		found.next, found.patience = "check the registry's name, and the nodes' DNS", awhile // Long enough for a second pull.
+		found.next, found.grace = "check the registry's name, and the nodes' DNS", longGrace // Long enough for a second pull.
 	case deniedPull.MatchString(answer) && !strings.Contains(answer, "failed to copy"): // A layer's signed URL can expire.
 		found.next += "; for a private image, check imagePullSecrets"
 		for _, secret := range pod.Spec.ImagePullSecrets {
-			found.patience = max(found.patience, v.patienceFor(secret.Name))
+			found.grace = max(found.grace, v.graceForMissing(secret.Name))
 		}
 		if v.release.reconfigured(pod, pod.CreationTimestamp.Time) {
-			found.patience = forever
+			found.grace = untilTimeout
 		}
 	default:
-		found.next, found.patience = "check the image's name, and that the nodes can reach the registry"+ifOnlySlow, forever
+		found.next, found.grace = "check the image's name, and that the nodes can reach the registry"+ifOnlySlow, untilTimeout
 	}
 	return found
 }

@@ -6,6 +6,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // A bare Pod that is meant to end is waited for until it has run this long.
@@ -18,22 +19,22 @@ func judgeJob(v *view, job *batchv1.Job) verdict {
 	// FailureTarget comes first, while the Pods that are being stopped still have their logs.
 	if ended := jobCondition(job, batchv1.JobFailed, batchv1.JobFailureTarget); ended != nil {
 		result := failed("the Job failed", ended.Reason+": "+ended.Message,
-			"mend the cause, then give the Job a new name or ship with --replace: a failed Job never runs again")
-		result.troubles = append(result.troubles, v.jobTroubles()...)
-		if !slices.ContainsFunc(result.troubles, trouble.isCrash) && !v.gone {
-			result.troubles[0].patience = briefly // The Pod's end may be a moment behind the Job's.
+			"fix the cause, then give the Job a new name or ship with --replace: a failed Job never runs again")
+		result.problems = append(result.problems, v.jobProblems()...)
+		if !slices.ContainsFunc(result.problems, problem.isCrash) && !v.gone {
+			result.problems[0].grace = shortGrace // The Pod's end may be a moment behind the Job's.
 		}
 		return result
 	}
-	if job.Spec.Suspend != nil && *job.Spec.Suspend || desired(job.Spec.Parallelism) == 0 {
+	if ptr.Deref(job.Spec.Suspend, false) || ptr.Deref(job.Spec.Parallelism, 1) == 0 {
 		return done("suspended").withoutPods().unchecked("suspended, so it has not run to its end")
 	}
-	troubles := v.jobTroubles()
+	problems := v.jobProblems()
 	if job.Status.Active == 0 {
-		troubles = append(troubles, v.failedCreate(false)...)
+		problems = append(problems, v.failedCreate(false)...)
 	}
 	status := job.Status
-	return waiting("%d running, %d succeeded, %d failed", status.Active, status.Succeeded, status.Failed).because(troubles...)
+	return waiting("%d running, %d succeeded, %d failed", status.Active, status.Succeeded, status.Failed).because(problems...)
 }
 
 func jobCondition(job *batchv1.Job, kinds ...batchv1.JobConditionType) *batchv1.JobCondition {
@@ -42,17 +43,17 @@ func jobCondition(job *batchv1.Job, kinds ...batchv1.JobConditionType) *batchv1.
 	})
 }
 
-// jobTroubles leaves crashes to the Job's own backoffLimit. The latest attempt comes first.
-func (v *view) jobTroubles() []trouble {
+// jobProblems leaves crashes to the Job's own backoffLimit. The latest attempt comes first.
+func (v *view) jobProblems() []problem {
 	pods := v.ownPods()
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
-	troubles := v.diagnoseAll(pods)
-	for i := range troubles {
-		if troubles[i].isCrash() || finished(troubles[i].pod) {
-			troubles[i].patience = forever
+	problems := v.diagnoseAll(pods)
+	for i := range problems {
+		if problems[i].isCrash() || finished(problems[i].pod) {
+			problems[i].grace = untilTimeout
 		}
 	}
-	return troubles
+	return problems
 }
 
 func judgeBarePod(v *view, pod *corev1.Pod) verdict {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
@@ -24,17 +25,17 @@ type view struct {
 	lastStarting map[types.UID]*corev1.Pod
 	replicaSets  []*appsv1.ReplicaSet
 	events       eventLog
-	// Without sight of Pods, a verdict rests on the object's status alone.
-	seesPods, seesReplicaSets, eventsRefused bool
+	// Where Pods cannot be listed, a verdict rests on the object's status alone.
+	podsListed, replicaSetsListed, eventsRefused bool
 
 	release *release
-	others  neighbours
+	others  peers
 	now     time.Time
 	waited  time.Duration
 }
 
-// neighbours is what the rest of the release is doing.
-type neighbours struct {
+// peers is what the rest of the release is doing.
+type peers struct {
 	// starting ones may yet provide what a Pod lacks; draining Pods will give back their quota.
 	starting, draining bool
 	// drained means that some Pod of the release, the subject's included, has been deleted during the wait.
@@ -44,8 +45,8 @@ type neighbours struct {
 }
 
 func judge(v *view) verdict {
-	result, interfered := interference(v)
-	if !interfered {
+	result, changed := overwritten(v)
+	if !changed {
 		result = judgeOf(v.applied)(v)
 	}
 	for _, pod := range v.ownPods() {
@@ -118,10 +119,10 @@ func (v *view) owns(pod *corev1.Pod) bool {
 		return false
 	case v.ref.GroupKind() != manifest.Deployment:
 		return owner.UID == v.applied.GetUID()
-	case v.seesReplicaSets && pod.DeletionTimestamp == nil:
+	case v.replicaSetsListed && pod.DeletionTimestamp == nil:
 		return slices.ContainsFunc(v.replicaSets, func(set *appsv1.ReplicaSet) bool { return set.UID == owner.UID })
 	}
-	// The ReplicaSet is out of sight, or gone already.
+	// The ReplicaSet cannot be listed, or is gone already.
 	return strings.TrimSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]) == v.ref.Name
 }
 
@@ -129,17 +130,12 @@ func (v *view) activePods() []*corev1.Pod {
 	return slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool { return finished(pod) || pod.DeletionTimestamp != nil })
 }
 
-// podsAgree reports whether the Pods bear out a status that says so many are up. Either can lag behind the other.
+// podsAgree reports whether the Pods confirm a status that says so many are up. Either can lag behind the other.
 func (v *view) podsAgree(pods []*corev1.Pod, want int32) bool {
-	return !v.seesPods || len(pods) >= int(want) && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !v.up(pod) })
+	return !v.podsListed || len(pods) >= int(want) && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !v.up(pod) })
 }
 
-func (v *view) up(pod *corev1.Pod) bool { return ready(pod) && v.unproven(pod) == nil }
-
-func ready(pod *corev1.Pod) bool {
-	condition := podCondition(pod, corev1.PodReady)
-	return condition != nil && condition.Status == corev1.ConditionTrue
-}
+func (v *view) up(pod *corev1.Pod) bool { return podutils.IsPodReady(pod) && v.recentCrash(pod) == nil }
 
 func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
@@ -154,13 +150,6 @@ func find[T any](items []T, matches func(T) bool) *T {
 		return &items[at]
 	}
 	return nil
-}
-
-func desired(replicas *int32) int32 {
-	if replicas == nil {
-		return 1
-	}
-	return *replicas
 }
 
 // scaledToZero needs no word from the controller: whatever the template is now, no Pod will come of it.

@@ -24,7 +24,7 @@ func TestStatefulSet(t *testing.T) {
 		{"status ahead of the Pods", scene{applied: set(rolledOut), seen: see(member("0", "old", isReady))}, waits, ""},
 		{"scaling down", scene{applied: set(rolledOut), seen: see(member("0", "new", isReady), member("1", "new", crashed(9)))}, waits, ""},
 		{"OnDelete", scene{applied: set(allOld, manual), seen: see(member("0", "old", isReady))}, passes, "keeps shop-0 on an older revision"},
-		{"OnDelete, Pods out of sight", scene{applied: set(allOld, manual), hidden: []string{podsTopic}}, passes, "keeps 1 Pod"},
+		{"OnDelete, Pods cannot be listed", scene{applied: set(allOld, manual), hidden: []string{podsResource}}, passes, "keeps 1 Pod"},
 		{"a partition", scene{applied: set(canary), seen: see(member("0", "old", isReady), member("1", "new", isReady))}, passes, "partition 1 keeps shop-0"},
 		{"a partition, counted from 5", scene{
 			applied: set(canary, `spec: {ordinals: {start: 5}}`), seen: see(member("5", "old", isReady), member("6", "new", isReady)),
@@ -108,8 +108,8 @@ func TestClaimsAndServices(t *testing.T) {
 		{"waits for a Pod", scene{applied: claim(), seen: late}, passes, "until a Pod uses it"},
 		{"has found its Pod", scene{applied: claim(`metadata: {annotations: {volume.kubernetes.io/selected-node: a}}`), seen: late}, waits, ""},
 		{"no such class", noClass, fails, "StorageClass does not exist"},
-		{"a volume made by hand", noClass.with(neighbours{}, `apiVersion: v1, kind: PersistentVolume, spec: {storageClassName: fast}`), waits, ""},
-		{"events out of sight", scene{applied: claim(), hidden: []string{claimEventsTopic}}, passes, "cannot be read"},
+		{"a volume made by hand", noClass.with(peers{}, `apiVersion: v1, kind: PersistentVolume, spec: {storageClassName: fast}`), waits, ""},
+		{"events cannot be listed", scene{applied: claim(), hidden: []string{claimEventsResource}}, passes, "cannot be read"},
 		{"no address", scene{applied: object(balancer)}, passes, "no external address"},
 		{"an address", scene{applied: object(balancer, `status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}`)}, passes, "has an address"},
 	})

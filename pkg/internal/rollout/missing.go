@@ -17,8 +17,8 @@ var (
 )
 
 // missingConfig returns nil unless the kubelet's message is about a ConfigMap or Secret that is not there.
-func (v *view) missingConfig(message string) *trouble {
-	found := &trouble{cause: causeMissingConfig, detail: message, next: "add it to the overlay, correct the name, or mark the reference optional"}
+func (v *view) missingConfig(message string) *problem {
+	found := &problem{cause: causeMissingConfig, detail: message, next: "add it to the overlay, correct the name, or mark the reference optional"}
 	var name string
 	if match := missingSource.FindStringSubmatch(message); match != nil {
 		kind := "Secret"
@@ -33,27 +33,27 @@ func (v *view) missingConfig(message string) *trouble {
 	} else {
 		return nil
 	}
-	found.patience = v.patienceFor(name)
+	found.grace = v.graceForMissing(name)
 	return found
 }
 
-// patienceFor returns how long to wait for a missing object, which something in the release may be about to create.
-func (v *view) patienceFor(name string) time.Duration {
+// graceForMissing returns how long to wait for a missing object, which something in the release may be about to create.
+func (v *view) graceForMissing(name string) time.Duration {
 	switch {
 	case name != "" && v.release.mentioned()[name], v.release.operators > 0 && v.others.starting:
-		return forever
+		return untilTimeout
 	case v.release.operators > 0:
-		return awhile
+		return longGrace
 	}
-	return briefly
+	return shortGrace
 }
 
 // unmounted finds what only an event tells: the Pod's status says no more than ContainerCreating.
-func (v *view) unmounted(pod *corev1.Pod) *trouble {
+func (v *view) unmounted(pod *corev1.Pod) *problem {
 	if slices.ContainsFunc(containerStatuses(pod), hasRun) {
 		return nil
 	}
-	var other *trouble
+	var other *problem
 	for _, event := range v.events.about(pod.UID) {
 		if event.Reason != "FailedMount" && event.Reason != "FailedAttachVolume" {
 			continue
@@ -61,7 +61,7 @@ func (v *view) unmounted(pod *corev1.Pod) *trouble {
 		if found := v.missingConfig(event.Message); found != nil {
 			return found
 		}
-		other = &trouble{summary: "a volume cannot be mounted", next: "check the volume and its driver" + ifOnlySlow, patience: forever}
+		other = &problem{summary: "a volume cannot be mounted", next: "check the volume and its driver" + ifOnlySlow, grace: untilTimeout}
 	}
 	return other
 }

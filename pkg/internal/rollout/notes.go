@@ -34,14 +34,14 @@ func groupNotes(subjects []*subject) []record.Note {
 	return notes
 }
 
-func refusedNote(about topic) record.Note {
+func refusedNote(about watchKey) record.Note {
 	consequence := "what happened to them was not checked"
 	switch about.resource {
-	case podsTopic:
+	case podsResource:
 		consequence = "only the workloads' own status was checked, and no Pod"
-	case replicaSetsTopic:
+	case replicaSetsResource:
 		consequence = "a Deployment that cannot succeed may show only at the timeout"
-	case warningsTopic:
+	case warningsResource:
 		consequence = "a Pod that cannot start may show only at the timeout"
 	}
 	message := fmt.Sprintf("listing %s in namespace %q is forbidden, so %s", about.resource, about.namespace, consequence)

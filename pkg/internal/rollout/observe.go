@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -19,7 +20,7 @@ import (
 )
 
 // How long the last look at the Pods may take, if the server is away just then.
-const lastLookLimit = 30 * time.Second
+const finalListTimeout = 30 * time.Second
 
 // Observe returns nil once the Pods that [Wait] returned have stayed Ready for the duration, without a restart.
 // If one has not, the error is an [*Error]. A Pod that is scaled away or evicted by a drain is no failure.
@@ -28,15 +29,15 @@ func Observe(ctx context.Context, cluster *kube.Cluster, targets []Target, pods 
 		return nil
 	}
 	o := newObserver(cluster, targets, pods)
-	blamed, err := o.watch(ctx, duration, false)
-	if blamed == nil && err == nil {
+	failing, err := o.watch(ctx, duration, false)
+	if failing == nil && err == nil {
 		// A watch can lag or hang unnoticed, so a fresh list has the last word.
-		blamed, err = o.watch(ctx, lastLookLimit, true)
+		failing, err = o.watch(ctx, finalListTimeout, true)
 	}
-	if blamed == nil {
+	if failing == nil {
 		return err
 	}
-	return o.report(ctx, fmt.Sprintf("did not stay up for %s", duration), blamed)
+	return o.report(ctx, fmt.Sprintf("did not stay up for %s", duration), failing)
 }
 
 // Observing returns the progress to show while [Observe] runs.
@@ -61,8 +62,8 @@ type observer struct {
 	pods map[types.UID]workload.OwnedPod
 	// counts holds how many Pods each workload began with.
 	counts map[manifest.Ref]int64
-	// lenient lets any Pod be deleted, and passes those that may not be listed.
-	lenient bool
+	// allowDeletion lets any Pod be deleted, and passes those that may not be listed.
+	allowDeletion bool
 }
 
 func newObserver(cluster *kube.Cluster, targets []Target, pods []workload.OwnedPod) *observer {
@@ -82,26 +83,26 @@ func newObserver(cluster *kube.Cluster, targets []Target, pods []workload.OwnedP
 	return o
 }
 
-// watch returns the first Pod that fails within the limit. With once, it ends as soon as each feed has listed.
-func (o *observer) watch(ctx context.Context, limit time.Duration, once bool) (*culprit, error) {
+// watch returns the first Pod that fails within the limit. With once, it ends as soon as each watcher has listed.
+func (o *observer) watch(ctx context.Context, limit time.Duration, once bool) (*failedObject, error) {
 	watching, stop := context.WithTimeout(ctx, limit)
 	defer stop()
-	inbox, unlisted := make(chan news), map[topic]bool{}
-	for _, f := range o.feeds() {
-		unlisted[f.topic] = true
-		go f.run(watching, inbox)
+	updates, unlisted := make(chan update), map[watchKey]bool{}
+	for _, w := range o.watchers() {
+		unlisted[w.watchKey] = true
+		go w.run(watching, updates)
 	}
 	lastErr := context.DeadlineExceeded
 	for !once || len(unlisted) > 0 {
 		select {
-		case message := <-inbox:
-			if message.err != nil && (!o.lenient || !apierrors.IsForbidden(message.err)) {
+		case message := <-updates:
+			if message.err != nil && (!o.allowDeletion || !apierrors.IsForbidden(message.err)) {
 				lastErr = message.err
 				continue
 			}
-			delete(unlisted, message.topic)
-			if blamed := o.check(ctx, message.changes); blamed != nil {
-				return blamed, nil
+			delete(unlisted, message.watchKey)
+			if failing := o.check(ctx, message.changes); failing != nil {
+				return failing, nil
 			}
 		case <-watching.Done():
 			if once && ctx.Err() == nil {
@@ -110,30 +111,30 @@ func (o *observer) watch(ctx context.Context, limit time.Duration, once bool) (*
 			return nil, context.Cause(ctx)
 		}
 	}
-	return nil, nil //nolint:nilnil // No culprit and no error is success.
+	return nil, nil //nolint:nilnil // No failure and no error is success.
 }
 
-func (o *observer) feeds() []*feed {
+func (o *observer) watchers() []*watcher {
 	byNamespace, wanted := map[string][]*corev1.Pod{}, map[types.UID]bool{}
 	for uid, pod := range o.pods {
 		byNamespace[pod.Namespace], wanted[uid] = append(byNamespace[pod.Namespace], pod.Pod), true
 	}
-	var feeds []*feed
+	var watchers []*watcher
 	for namespace, pods := range byNamespace {
 		sets := make([]map[string]string, len(pods))
 		for i, pod := range pods {
 			sets[i] = pod.Labels
 		}
-		f := podFeed(o.cluster, namespace, narrowest(sets), func(pod metav1.Object) bool { return wanted[pod.GetUID()] })
+		w := watchPods(o.cluster, namespace, narrowest(sets), func(pod metav1.Object) bool { return wanted[pod.GetUID()] })
 		for _, pod := range pods {
-			f.known[pod.UID] = pod
+			w.known[pod.UID] = pod
 		}
-		feeds = append(feeds, f)
+		watchers = append(watchers, w)
 	}
-	return feeds
+	return watchers
 }
 
-func (o *observer) check(ctx context.Context, changes []change) *culprit {
+func (o *observer) check(ctx context.Context, changes []delta) *failedObject {
 	for _, next := range changes {
 		before, observed := o.pods[next.object.GetUID()]
 		pod, ok := next.object.(*corev1.Pod)
@@ -141,19 +142,19 @@ func (o *observer) check(ctx context.Context, changes []change) *culprit {
 			continue
 		}
 		target := o.workloads[before.Workload]
-		found := relapse(before.Pod, pod, next.gone)
-		if leaving := next.gone || pod.DeletionTimestamp != nil; leaving && (found == nil || o.lenient || o.scaled(ctx, target)) {
+		found := regression(before.Pod, pod, next.gone)
+		if leaving := next.gone || pod.DeletionTimestamp != nil; leaving && (found == nil || o.allowDeletion || o.scaled(ctx, target)) {
 			delete(o.pods, pod.UID)
 		} else if found != nil {
 			found.pod = pod
-			return &culprit{Target: target, troubles: []trouble{*found}}
+			return &failedObject{Target: target, problems: []problem{*found}}
 		}
 	}
 	return nil
 }
 
-// relapse returns what has gone wrong with a Pod since it was seen before, or nil.
-func relapse(before, pod *corev1.Pod, gone bool) *trouble {
+// regression returns what has gone wrong with a Pod since it was seen before, or nil.
+func regression(before, pod *corev1.Pod, gone bool) *problem {
 	if pod.Status.Phase == corev1.PodSucceeded && pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
 		return nil
 	}
@@ -161,7 +162,7 @@ func relapse(before, pod *corev1.Pod, gone bool) *trouble {
 		if disruption := podCondition(pod, corev1.DisruptionTarget); disruption != nil && disruption.Reason == "EvictionByEvictionAPI" {
 			return nil
 		}
-		return &trouble{cause: causeObject, summary: "the Pod was deleted", next: "find out who or what did it, then ship again"}
+		return &problem{cause: causeObject, summary: "the Pod was deleted", next: "find out who or what did it, then ship again"}
 	}
 	if pod.Status.Phase == corev1.PodFailed {
 		return failedPod(pod)
@@ -170,12 +171,12 @@ func relapse(before, pod *corev1.Pod, gone bool) *trouble {
 		was := find(containerStatuses(before), func(old corev1.ContainerStatus) bool { return old.Name == status.Name })
 		stopped := status.State.Running == nil || was != nil && status.RestartCount > was.RestartCount
 		if run := lastRun(status); stopped && run != nil && (run.ExitCode != 0 || !runsToCompletion(pod, status.Name)) {
-			found := ending(pod, status, run)
+			found := terminationProblem(pod, status, run)
 			found.container = status.Name
 			return found
 		}
 	}
-	if ready(pod) || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+	if podutils.IsPodReady(pod) || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
 		return nil
 	}
 	found := notReady(pod)
@@ -196,16 +197,16 @@ func (o *observer) scaled(ctx context.Context, target Target) bool {
 	return live.GetGeneration() != applied.GetGeneration() && !workload.TemplateChanged(applied, live)
 }
 
-func (o *observer) report(ctx context.Context, outcome string, blamed *culprit) *Error {
-	failed := &failure{outcome: outcome, culprits: []culprit{*blamed}, events: o.warnings(ctx, blamed)}
+func (o *observer) report(ctx context.Context, outcome string, failing *failedObject) *Error {
+	failed := &failure{outcome: outcome, objects: []failedObject{*failing}, events: o.warnings(ctx, failing)}
 	return newReporter(o.cluster, slices.Collect(maps.Values(o.workloads)), nil).report(ctx, failed)
 }
 
 // warnings returns what it can: the failure stands without them.
-func (o *observer) warnings(ctx context.Context, blamed *culprit) eventLog {
+func (o *observer) warnings(ctx context.Context, failing *failedObject) eventLog {
 	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
 	defer cancel()
-	pod, log := blamed.troubles[0].pod, eventLog{}
+	pod, log := failing.problems[0].pod, eventLog{}
 	filter := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(pod.UID)}
 	if events, err := o.cluster.Typed.CoreV1().Events(pod.Namespace).List(ctx, filter); err == nil {
 		for i := range events.Items {

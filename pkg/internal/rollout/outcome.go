@@ -12,37 +12,37 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// After a trouble proves to be out of date, its controller or kubelet gets this long before kz looks again.
-const respite = 5 * time.Second
+// After a problem proves to be out of date, its controller or kubelet gets this long before kz looks again.
+const recheckDelay = 5 * time.Second
 
 // failure is why a wait ended badly, before logs are added.
 type failure struct {
 	// outcome completes a sentence about the culprits, such as "cannot roll out".
-	outcome  string
-	culprits []culprit
-	events   eventLog
+	outcome string
+	objects []failedObject
+	events  eventLog
 }
 
-// culprit is an object that failed, with its troubles, the decisive ones first.
-type culprit struct {
+// failedObject is an object that failed, with its problems, the decisive ones first.
+type failedObject struct {
 	Target
-	troubles []trouble
+	problems []problem
 }
 
-// hopeless returns the subjects with a trouble that has outlasted its patience, or nil if there are none.
-func (t *tracker) hopeless(ctx context.Context) *failure {
-	now, check := time.Now(), newSecondLook(t.cluster)
-	decisive := map[*subject]trouble{}
+// earlyFailure returns the subjects with a problem that has outlasted its grace period, or nil if there are none.
+func (t *tracker) earlyFailure(ctx context.Context) *failure {
+	now, check := time.Now(), newRechecker(t.cluster)
+	decisive := map[*subject]problem{}
 	for s := range t.timed {
-		for _, found := range s.verdict.troubles {
-			if since, counts := s.since[found.key()]; !counts || now.Sub(since) < found.patience {
+		for _, found := range s.verdict.problems {
+			if since, counts := s.since[found.key()]; !counts || now.Sub(since) < found.grace {
 				continue
 			}
 			if check.stillTrue(ctx, s.ref.Namespace, found) {
 				decisive[s] = found
 				break
 			}
-			s.since[found.key()] = now.Add(respite)
+			s.since[found.key()] = now.Add(recheckDelay)
 		}
 	}
 	if len(decisive) == 0 {
@@ -51,9 +51,9 @@ func (t *tracker) hopeless(ctx context.Context) *failure {
 	failed := &failure{outcome: "cannot roll out", events: t.events}
 	for _, s := range t.subjects {
 		if found, ok := decisive[s]; ok {
-			failed.blame(s, found)
-		} else if found := find(s.verdict.troubles, trouble.looksFinal); found != nil && check.stillTrue(ctx, s.ref.Namespace, *found) {
-			failed.blame(s, *found) // It was only a moment behind the first.
+			failed.add(s, found)
+		} else if found := find(s.verdict.problems, problem.looksFinal); found != nil && check.stillTrue(ctx, s.ref.Namespace, *found) {
+			failed.add(s, *found) // It was only a moment behind the first.
 		}
 	}
 	return failed
@@ -62,14 +62,14 @@ func (t *tracker) hopeless(ctx context.Context) *failure {
 func (t *tracker) timedOut() *failure {
 	failed := &failure{outcome: fmt.Sprintf("did not roll out within %s", t.options.Timeout), events: t.events}
 	for _, s := range t.subjects {
-		switch unseen := t.unseen(s); {
-		case unseen != nil:
-			failed.blame(s, *unseen)
+		switch staleCache := t.staleCache(s); {
+		case staleCache != nil:
+			failed.add(s, *staleCache)
 		case s.verdict.state == record.RolloutDone:
-		case len(s.verdict.troubles) > 0:
-			failed.blame(s, s.verdict.worst())
+		case len(s.verdict.problems) > 0:
+			failed.add(s, s.verdict.worst())
 		default:
-			failed.blame(s, trouble{
+			failed.add(s, problem{
 				summary: s.verdict.message,
 				next:    "see `" + describeCommand(s.ref) + "`; if it only needs longer, raise --timeout",
 			})
@@ -78,18 +78,18 @@ func (t *tracker) timedOut() *failure {
 	return failed
 }
 
-// unseen explains that the verdict on a subject may be out of date, if it may.
-func (t *tracker) unseen(s *subject) *trouble {
-	for _, about := range sortedTopics(t.behind) {
+// staleCache explains that the verdict on a subject may be out of date, if it may.
+func (t *tracker) staleCache(s *subject) *problem {
+	for _, about := range sortedKeys(t.unsynced) {
 		if about.namespace != s.ref.Namespace {
 			continue
 		}
-		found := &trouble{
+		found := &problem{
 			summary: "its state is unknown, because " + about.resource + " could not be read",
 			detail:  "the API server did not answer",
 			next:    "check the connection to the cluster, and run the command again",
 		}
-		if err := t.behind[about]; err != nil {
+		if err := t.unsynced[about]; err != nil {
 			found.detail = err.Error()
 		}
 		return found
@@ -97,9 +97,9 @@ func (t *tracker) unseen(s *subject) *trouble {
 	return nil
 }
 
-func (f *failure) blame(s *subject, decisive trouble) {
-	others := slices.DeleteFunc(slices.Clone(s.verdict.troubles), func(other trouble) bool { return other == decisive })
-	f.culprits = append(f.culprits, culprit{Target: s.Target, troubles: append([]trouble{decisive}, others...)})
+func (f *failure) add(s *subject, decisive problem) {
+	others := slices.DeleteFunc(slices.Clone(s.verdict.problems), func(other problem) bool { return other == decisive })
+	f.objects = append(f.objects, failedObject{Target: s.Target, problems: append([]problem{decisive}, others...)})
 	s.verdict.state, s.verdict.message = record.RolloutFailed, decisive.summary
 }
 
@@ -125,16 +125,16 @@ func (t *tracker) result() Result {
 		}
 	}
 	result.ConfirmAt = confirmAt(result.Pods, time.Now())
-	for _, about := range sortedTopics(t.refused) {
-		if t.refused[about] && about.resource != claimEventsTopic {
+	for _, about := range sortedKeys(t.refused) {
+		if t.refused[about] && about.resource != claimEventsResource {
 			result.Notes = append(result.Notes, refusedNote(about))
 		}
 	}
 	return result
 }
 
-func sortedTopics[V any](topics map[topic]V) []topic {
-	return slices.SortedFunc(maps.Keys(topics), func(a, b topic) int {
+func sortedKeys[V any](keys map[watchKey]V) []watchKey {
+	return slices.SortedFunc(maps.Keys(keys), func(a, b watchKey) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.resource, b.resource))
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubectl/pkg/util/podutils"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
@@ -15,39 +17,39 @@ var missingClaim = regexp.MustCompile(`persistentvolumeclaim "([^"]+)" not found
 
 const ifOnlySlow = "; if it only needs longer, raise --timeout"
 
-func (v *view) diagnoseAll(pods []*corev1.Pod) []trouble {
-	var troubles []trouble
+func (v *view) diagnoseAll(pods []*corev1.Pod) []problem {
+	var problems []problem
 	for _, pod := range pods {
 		if found := v.diagnose(pod); found != nil {
 			found.pod = pod
-			troubles = append(troubles, *found)
+			problems = append(problems, *found)
 		}
 	}
-	return troubles
+	return problems
 }
 
-func tolerated(troubles []trouble) []trouble {
-	for i := range troubles {
-		troubles[i].patience = forever
+func tolerated(problems []problem) []problem {
+	for i := range problems {
+		problems[i].grace = untilTimeout
 	}
-	return troubles
+	return problems
 }
 
 // diagnose returns what most stands in a Pod's way, or nil if nothing does.
-func (v *view) diagnose(pod *corev1.Pod) *trouble {
+func (v *view) diagnose(pod *corev1.Pod) *problem {
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded:
 		return nil
 	case pod.Status.Phase == corev1.PodFailed:
 		return failedPod(pod)
-	case ready(pod):
-		return v.unproven(pod)
+	case podutils.IsPodReady(pod):
+		return v.recentCrash(pod)
 	case pod.Spec.NodeName == "":
 		return v.unscheduled(pod)
 	}
-	var worst *trouble
+	var worst *problem
 	for _, status := range containerStatuses(pod) {
-		if found := v.diagnoseContainer(pod, status); found != nil && (worst == nil || found.patience < worst.patience) {
+		if found := v.diagnoseContainer(pod, status); found != nil && (worst == nil || found.grace < worst.grace) {
 			found.container, worst = status.Name, found
 		}
 	}
@@ -61,40 +63,40 @@ func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
-func (v *view) diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus) *trouble {
+func (v *view) diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus) *problem {
 	if status.State.Waiting == nil {
 		return v.crash(pod, status)
 	}
 	reason, message := status.State.Waiting.Reason, status.State.Waiting.Message
 	switch reason {
 	case "InvalidImageName", "ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "SignatureValidationFailed":
-		return v.imageTrouble(pod, status)
+		return v.imageProblem(pod, status)
 	case "CreateContainerConfigError":
 		if found := v.missingConfig(message); found != nil {
 			return found
 		}
 		found := cannotStart(reason, message)
 		if strings.Contains(message, "runAsNonRoot") || strings.Contains(message, "non-root policy") {
-			found.patience = briefly
+			found.grace = shortGrace
 		}
 		return found
 	case "CreateContainerError":
 		found := cannotStart(reason, message)
 		if strings.Contains(message, "no command specified") {
-			found.patience = briefly
+			found.grace = shortGrace
 		}
 		return found
 	}
 	return v.crash(pod, status)
 }
 
-func cannotStart(reason, message string) *trouble {
-	return &trouble{
-		cause:    causeStart,
-		summary:  "the container cannot be created",
-		detail:   reason + ": " + message,
-		next:     "correct the container's spec",
-		patience: forever,
+func cannotStart(reason, message string) *problem {
+	return &problem{
+		cause:   causeStart,
+		summary: "the container cannot be created",
+		detail:  reason + ": " + message,
+		next:    "correct the container's spec",
+		grace:   untilTimeout,
 	}
 }
 
@@ -102,24 +104,24 @@ func hasRun(status corev1.ContainerStatus) bool {
 	return status.State.Running != nil || lastRun(status) != nil
 }
 
-func (v *view) unscheduled(pod *corev1.Pod) *trouble {
-	found := &trouble{
-		summary:  "no node has taken the Pod",
-		next:     "lower its requests, loosen its placement rules, or add a node" + ifOnlySlow,
-		patience: forever,
+func (v *view) unscheduled(pod *corev1.Pod) *problem {
+	found := &problem{
+		summary: "no node has taken the Pod",
+		next:    "lower its requests, loosen its placement rules, or add a node" + ifOnlySlow,
+		grace:   untilTimeout,
 	}
 	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled != nil {
 		found.detail = scheduled.Message
 	}
 	if claim := missingClaim.FindStringSubmatch(found.detail); claim != nil {
-		found.cause, found.absent, found.patience = causeStart, manifest.NewRef(manifest.Claim, pod.Namespace, claim[1]), v.patienceFor(claim[1])
+		found.cause, found.absent, found.grace = causeStart, manifest.NewRef(manifest.Claim, pod.Namespace, claim[1]), v.graceForMissing(claim[1])
 		found.summary, found.next = found.absent.String()+" does not exist", "add it to the overlay, or correct claimName"
 	}
 	return found
 }
 
-func notReady(pod *corev1.Pod) *trouble {
-	found := &trouble{summary: "the Pod is not Ready", next: "see `" + describeCommand(podRef(pod)) + "`" + ifOnlySlow, patience: forever}
+func notReady(pod *corev1.Pod) *problem {
+	found := &problem{summary: "the Pod is not Ready", next: "see `" + describeCommand(podRef(pod)) + "`" + ifOnlySlow, grace: untilTimeout}
 	status := find(containerStatuses(pod), func(status corev1.ContainerStatus) bool {
 		return !status.Ready && status.State.Terminated == nil
 	})
@@ -136,7 +138,7 @@ func notReady(pod *corev1.Pod) *trouble {
 		found.summary = "the container has not started"
 	case runsToCompletion(pod, status.Name):
 		found.summary = "the container has not finished"
-	case container.StartupProbe != nil && (status.Started == nil || !*status.Started):
+	case container.StartupProbe != nil && !ptr.Deref(status.Started, false):
 		found.summary, found.next = "the container runs, but its startup probe has not passed", checkProbe
 	case container.ReadinessProbe != nil:
 		found.summary, found.next = "the container runs, but its readiness probe has not passed", checkProbe
@@ -144,19 +146,19 @@ func notReady(pod *corev1.Pod) *trouble {
 	return found
 }
 
-func failedPod(pod *corev1.Pod) *trouble {
+func failedPod(pod *corev1.Pod) *problem {
 	status := find(containerStatuses(pod), func(status corev1.ContainerStatus) bool {
 		return status.State.Terminated != nil && status.State.Terminated.ExitCode != 0
 	})
 	if status == nil || pod.Status.Reason != "" {
-		return &trouble{
+		return &problem{
 			cause:   causeStart,
 			summary: "the Pod failed",
 			detail:  strings.Trim(pod.Status.Reason+": "+pod.Status.Message, ": "),
 			next:    "see `" + describeCommand(podRef(pod)) + "`",
 		}
 	}
-	found := ending(pod, *status, status.State.Terminated)
+	found := terminationProblem(pod, *status, status.State.Terminated)
 	found.container = status.Name
 	return found
 }

@@ -15,7 +15,7 @@ func rolling(seen ...metav1.Object) scene {
 	return scene{applied: deployment(surging), seen: append(seen, replicaSet("new"))}
 }
 
-func (s scene) with(others neighbours, beside ...string) scene {
+func (s scene) with(others peers, beside ...string) scene {
 	s.others, s.beside = others, make([]*unstructured.Unstructured, len(beside))
 	for i, text := range beside {
 		s.beside[i] = object(text, `metadata: {namespace: prod}`)
@@ -34,7 +34,7 @@ func TestImages(t *testing.T) {
 		{"an invalid name", rolling(newPod(waitsFor("InvalidImageName", ""))), fails, "not a valid image name"},
 		{"never pulled", rolling(newPod(waitsFor("ErrImageNeverPull", ""))), fails, "imagePullPolicy"},
 		{"denied", rolling(pull("401 Unauthorized")), fails, "imagePullSecrets"},
-		{"denied until an operator makes the Secret", rolling(pull("401 Unauthorized", `spec: {imagePullSecrets: [{name: registry}]}`)).with(neighbours{}, sealed), waits, ""},
+		{"denied until an operator makes the Secret", rolling(pull("401 Unauthorized", `spec: {imagePullSecrets: [{name: registry}]}`)).with(peers{}, sealed), waits, ""},
 		{"a slow registry", rolling(pull("dial tcp: i/o timeout")), waits, "reach the registry"},
 		{"throttled", rolling(pull("429 Too Many Requests")), waits, ""},
 		{"a name that reads like an outage", rolling(pull(`failed to resolve reference "r.io/timeout:1": r.io/timeout:1: not found`)), fails, ""},
@@ -56,9 +56,9 @@ func TestImages(t *testing.T) {
 func TestCrashes(t *testing.T) {
 	const (
 		database = `apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}`
-		mended   = `apiVersion: v1, kind: ConfigMap, metadata: {name: settings, managedFields: [{time: "2030-01-01T11:59:58Z"}]}`
+		fixed    = `apiVersion: v1, kind: ConfigMap, metadata: {name: settings, managedFields: [{time: "2030-01-01T11:59:58Z"}]}`
 	)
-	starting, longUp := neighbours{starting: true, startingUntil: noon}, neighbours{startingUntil: noon.Add(-time.Minute)}
+	starting, longUp := peers{starting: true, startingUntil: noon}, peers{startingUntil: noon.Add(-time.Minute)}
 	restarted := func(clock string) scene {
 		return scene{applied: deployment(rolledOut), seen: see(replicaSet("new"), newPod(isReady, `status: {containerStatuses: [{name: app,
 			ready: true, restartCount: 4, state: {running: {startedAt: "2030-01-01T`+clock+`Z"}}, lastState: `+shortRun+`}]}`))}
@@ -75,7 +75,7 @@ func TestCrashes(t *testing.T) {
 		{"once more while a neighbour starts", rolling(newPod(crashed(4))).with(starting), fails, ""},
 		{"while its database starts", rolling(newPod(crashed(5))).with(starting, database), waits, ""},
 		{"after its database came up", rolling(newPod(crashed(3))).with(longUp, database), fails, ""},
-		{"before its config was mended", rolling(newPod(crashed(9))).with(neighbours{}, mended), waits, ""},
+		{"before its config was fixed", rolling(newPod(crashed(9))).with(peers{}, fixed), waits, ""},
 		{"after a long run", ended(`exitCode: 1, startedAt: "2030-01-01T09:00:00Z", finishedAt: "2030-01-01T11:59:59Z"`), waits, ""},
 		{"out of memory", ended(`exitCode: 137, reason: OOMKilled`), fails, "out of memory"},
 		{"no such command", ended(`exitCode: 128, reason: StartError, startedAt: "1970-01-01T00:00:00Z", finishedAt: "2030-01-01T11:59:59Z"`), fails, "cannot be started"},
@@ -104,10 +104,10 @@ func TestWhatAPodLacks(t *testing.T) {
 	noSecret := mount(`MountVolume.SetUp failed for volume "v" : secret "tls" not found`)
 	checkVerdicts(t, []verdictCase{
 		{"a Secret", noSecret, fails, "Secret/tls does not exist"},
-		{"a Secret that the release asks an operator for", noSecret.with(neighbours{}, certificate), waits, "Secret/tls"},
-		{"a Secret that a starting neighbour may create", noSecret.with(neighbours{starting: true}, binding), waits, ""},
-		{"a Secret that a running neighbour may create", noSecret.with(neighbours{}, binding), failsLater, ""},
-		{"a Secret that no neighbour could create", noSecret.with(neighbours{starting: true}), fails, ""},
+		{"a Secret that the release asks an operator for", noSecret.with(peers{}, certificate), waits, "Secret/tls"},
+		{"a Secret that a starting neighbour may create", noSecret.with(peers{starting: true}, binding), waits, ""},
+		{"a Secret that a running neighbour may create", noSecret.with(peers{}, binding), failsLater, ""},
+		{"a Secret that no neighbour could create", noSecret.with(peers{starting: true}), fails, ""},
 		{"an item", mount("configmap references non-existent config key: app.ini"), fails, "key app.ini is missing"},
 		{"a slow mount", mount("failed to sync secret cache: timed out waiting for the condition"), waits, "cannot be mounted"},
 		{"a ConfigMap", config(`configmap "settings" not found`), fails, "ConfigMap/settings does not exist"},
@@ -135,7 +135,7 @@ func TestRelapse(t *testing.T) {
 		{"ran to its end", "", `spec: {restartPolicy: Never}, status: {phase: Succeeded, conditions: []}`, ""},
 	} {
 		got := ""
-		if found := relapse(pod("a", "new", "new", isReady, c.before), pod("a", "new", "new", isReady, c.after), false); found != nil {
+		if found := regression(pod("a", "new", "new", isReady, c.before), pod("a", "new", "new", isReady, c.after), false); found != nil {
 			got = found.summary
 		}
 		if got != c.want {
@@ -159,7 +159,7 @@ func TestCrashBesideAnotherContainer(t *testing.T) {
 	for restarts, want := range map[int]string{2: waits, 3: fails} {
 		tracker := rolling(pair(2, starting)).tracker()
 		tracker.judgeDirty()
-		tracker.file(change{object: pair(restarts, up)})
+		tracker.store(delta{object: pair(restarts, up)})
 		if got := fate(judge(tracker.viewOf(tracker.subjects[0], noon))); got != want {
 			t.Errorf("at restart %d, after the proxy came up during restart 2: it %s, want %s", restarts, got, want)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// release is what the applied objects say about whether a trouble can mend itself.
+// release is what the applied objects say about whether a problem can go away by itself.
 type release struct {
 	objects map[manifest.Ref]*unstructured.Unstructured
 	// operators counts custom resources and role bindings: without one, nothing here can create a Secret.

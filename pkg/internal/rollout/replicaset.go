@@ -3,12 +3,13 @@ package rollout
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
 func judgeReplicaSet(v *view, set *appsv1.ReplicaSet) verdict {
-	want, status := desired(set.Spec.Replicas), set.Status
+	want, status := ptr.Deref(set.Spec.Replicas, 1), set.Status
 	if want == 0 && status.Replicas == 0 {
 		return scaledToZero()
 	}
@@ -17,8 +18,8 @@ func judgeReplicaSet(v *view, set *appsv1.ReplicaSet) verdict {
 	}
 	pods := v.activePods()
 	if status.Replicas != want || status.AvailableReplicas < want || !v.podsAgree(pods, want) {
-		troubles := append(v.diagnoseAll(pods), v.replicaFailure(status.Conditions, false)...)
-		return waiting("%d/%d available", status.AvailableReplicas, want).because(troubles...)
+		problems := append(v.diagnoseAll(pods), v.replicaFailure(status.Conditions, false)...)
+		return waiting("%d/%d available", status.AvailableReplicas, want).because(problems...)
 	}
 	result := done("%d/%d ready", want, want)
 	if set.Generation > 1 {

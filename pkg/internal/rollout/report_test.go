@@ -19,14 +19,14 @@ func TestPodsThatFailAlikeAreOneEntry(t *testing.T) {
 	}
 	tracker := s.tracker()
 	tracker.judgeDirty()
-	got := newError(tracker.hopeless(t.Context())).Error()
+	got := newError(tracker.earlyFailure(t.Context())).Error()
 
 	want := `Deployment/shop cannot roll out: the container crashed with exit code 3
   Deployment/shop in namespace prod (base/shop.yaml:3)
     Pod/shop-00, container app: the container crashed with exit code 3
       49 more alike: shop-01, shop-02, shop-03, shop-04, shop-05, shop-06, shop-07, shop-08, shop-09, shop-10 and 39 more
       CrashLoopBackOff, restart count 2
-      next: mend what its log shows; all of it: ` + "`kubectl logs pod/shop-00 -n prod -c app --previous`" + `
+      next: fix what its log shows; for the whole log, run ` + "`kubectl logs pod/shop-00 -n prod -c app --previous`" + `
     Pod/shop-oom, container app: the container ran out of memory (OOMKilled)
       next: raise its memory limit, or make it use less`
 	if got != want {
@@ -40,8 +40,8 @@ func TestPodsThatFailAlikeAreOneEntry(t *testing.T) {
 func TestALostFeedIsNoSuccess(t *testing.T) {
 	tracker := scene{applied: deployment(rolledOut), seen: see(replicaSet("new"), newPod(isReady))}.tracker()
 	tracker.judgeDirty()
-	tracker.receive(news{topic: topic{podsTopic, "prod"}, err: errors.New("connection refused")})
-	if tracker.upToDate() {
+	tracker.receive(update{watchKey: watchKey{podsResource, "prod"}, err: errors.New("connection refused")})
+	if tracker.synced() {
 		t.Error("the tracker takes itself for up to date")
 	}
 	if got := newError(tracker.timedOut()).Error(); !strings.Contains(got, "its state is unknown") || !strings.Contains(got, "connection refused") {
@@ -50,7 +50,7 @@ func TestALostFeedIsNoSuccess(t *testing.T) {
 }
 
 func TestEqualNotesShareALine(t *testing.T) {
-	s := scene{applied: deployment(`spec: {replicas: 0}`), hidden: []string{podsTopic}}
+	s := scene{applied: deployment(`spec: {replicas: 0}`), hidden: []string{podsResource}}
 	for i := range 99 {
 		s.beside = append(s.beside, deployment(fmt.Sprintf(`metadata: {name: d%d}, spec: {replicas: 0}`, i)))
 	}

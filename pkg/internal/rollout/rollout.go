@@ -1,6 +1,6 @@
 // Package rollout waits for a release's objects to come up, and says why when one cannot. It only reads.
 //
-// Feeds list and watch the cluster. A tracker files what they report under the object concerned, and hands each
+// Watchers list and watch the cluster. A tracker files what they report under the object concerned, and hands each
 // object's view to judge, a pure function. Events and logs are added to the verdict only after a failure.
 package rollout
 

@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
@@ -14,7 +15,7 @@ import (
 const onDelete = "the OnDelete update strategy"
 
 func judgeStatefulSet(v *view, set *appsv1.StatefulSet) verdict {
-	want, status := desired(set.Spec.Replicas), set.Status
+	want, status := ptr.Deref(set.Spec.Replicas, 1), set.Status
 	if want == 0 && status.Replicas == 0 {
 		return scaledToZero()
 	}
@@ -44,21 +45,21 @@ func judgeStatefulSet(v *view, set *appsv1.StatefulSet) verdict {
 	if complete && len(outgoing) == 0 && v.podsAgree(active, want) {
 		return v.heldBack(done("%d/%d ready", want, want), held, want-status.UpdatedReplicas, reason)
 	}
-	troubles := slices.Concat(v.diagnoseAll(current), v.neverReplaced(held, reason+" keeps it"))
+	problems := slices.Concat(v.diagnoseAll(current), v.neverReplaced(held, reason+" keeps it"))
 	if set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement {
 		blocking := slices.DeleteFunc(outgoing, func(pod *corev1.Pod) bool { return workload.Ordinal(v.live, pod.Name) >= int(want) })
-		troubles = append(troubles, v.neverReplaced(blocking, "a StatefulSet replaces no Pod until all are Ready")...)
+		problems = append(problems, v.neverReplaced(blocking, "a StatefulSet replaces no Pod until all are Ready")...)
 	}
 	if len(active) < int(want) {
-		troubles = append(troubles, v.failedCreate(false)...)
+		problems = append(problems, v.failedCreate(false)...)
 	}
-	return waiting("%d/%d updated, %d available", status.UpdatedReplicas, want, status.AvailableReplicas).because(troubles...)
+	return waiting("%d/%d updated, %d available", status.UpdatedReplicas, want, status.AvailableReplicas).because(problems...)
 }
 
-// heldBack warns of the Pods that an update strategy leaves on an old revision: by name, if they are in sight.
+// heldBack warns of the Pods that an update strategy leaves on an old revision: by name, if they can be listed.
 func (v *view) heldBack(result verdict, held []*corev1.Pod, count int32, reason string) verdict {
 	which := manifest.List(podNames(held), maxNames)
-	if !v.seesPods && count > 0 {
+	if !v.podsListed && count > 0 {
 		which = manifest.Count(int(count), "Pod")
 	}
 	if which == "" {
@@ -72,16 +73,16 @@ func (v *view) heldBack(result verdict, held []*corev1.Pod, count int32, reason 
 	return result.warning(fmt.Sprintf("%s keeps %s on an older revision; %s", reason, which, next))
 }
 
-// neverReplaced returns the troubles of old Pods that the controller will not replace, whatever the new template mends.
-func (v *view) neverReplaced(pods []*corev1.Pod, why string) []trouble {
-	troubles := v.diagnoseAll(pods)
-	for i := range troubles {
-		found := &troubles[i]
+// neverReplaced returns the problems of old Pods that the controller will not replace, whatever the new template fixes.
+func (v *view) neverReplaced(pods []*corev1.Pod, why string) []problem {
+	problems := v.diagnoseAll(pods)
+	for i := range problems {
+		found := &problems[i]
 		found.summary += "; the Pod is from an older revision, and " + why
-		found.next = "delete the Pod so that it is made anew: `" + kubectl("delete", podRef(found.pod)) + "`"
-		found.patience = max(found.patience, briefly)
+		found.next = "delete the Pod so that it is recreated: `" + kubectl("delete", podRef(found.pod)) + "`"
+		found.grace = max(found.grace, shortGrace)
 	}
-	return troubles
+	return problems
 }
 
 func podNames(pods []*corev1.Pod) []string {

@@ -8,32 +8,32 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// At each tick, the verdicts that depend on the clock are made anew and progress is shown. It sends no request.
+// At each tick, the verdicts that depend on the clock are made again and progress is shown. It sends no request.
 const tick = 200 * time.Millisecond
 
 // tracker keeps each subject's verdict up to date. All of it runs on the caller's goroutine.
 type tracker struct {
-	*world
-	*subscriptions
+	*cache
+	*watchSet
 	options Options
 	release *release
 	began   time.Time
 
-	tally tally
-	// timed are the subjects whose verdict can change without news of them.
+	counts counts
+	// timed are the subjects whose verdict can change without an update from a watcher.
 	timed      map[*subject]bool
 	progressed bool
 }
 
 func newTracker(cluster *kube.Cluster, targets []Target, options Options) *tracker {
-	w := newWorld(targets)
+	w := newCache(targets)
 	return &tracker{
-		world:         w,
-		subscriptions: newSubscriptions(cluster, w),
-		options:       options,
-		release:       newRelease(targets),
-		began:         time.Now(),
-		timed:         map[*subject]bool{},
+		cache:    w,
+		watchSet: newWatchSet(cluster, w),
+		options:  options,
+		release:  newRelease(targets),
+		began:    time.Now(),
+		timed:    map[*subject]bool{},
 	}
 }
 
@@ -50,22 +50,22 @@ func (t *tracker) run(ctx context.Context) (*failure, error) {
 	t.judgeDirty()
 	t.followPodsInUse(ctx)
 	for {
-		if t.tally.unfinished > 0 {
+		if t.counts.unfinished > 0 {
 			t.followEverything(ctx)
 		}
-		if t.upToDate() {
-			if t.tally.unfinished == 0 {
+		if t.synced() {
+			if t.counts.unfinished == 0 {
 				return nil, nil //nolint:nilnil // No failure and no error is success.
 			}
-			if failed := t.hopeless(ctx); failed != nil {
+			if failed := t.earlyFailure(ctx); failed != nil {
 				return failed, nil
 			}
 		}
 		select {
-		case message := <-t.inbox:
+		case message := <-t.updates:
 			t.receive(message)
-			for range len(t.inbox) {
-				t.receive(<-t.inbox)
+			for range len(t.updates) {
+				t.receive(<-t.updates)
 			}
 		case <-ticker.C:
 			for s := range t.timed {
@@ -77,7 +77,7 @@ func (t *tracker) run(ctx context.Context) (*failure, error) {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
-		if t.upToDate() {
+		if t.synced() {
 			t.judgeDirty()
 		}
 	}
@@ -87,9 +87,9 @@ func (t *tracker) judgeDirty() {
 	now := time.Now()
 	for s := range t.dirty {
 		next := judge(t.viewOf(s, now))
-		t.tally.replace(s.verdict, next, now)
+		t.counts.replace(s.verdict, next, now)
 		t.progressed = t.progressed || next.state != s.verdict.state || next.message != s.verdict.message
-		s.verdict, s.since = next, carryOver(s.since, next.troubles, now)
+		s.verdict, s.since = next, carryOver(s.since, next.problems, now)
 		for _, pod := range next.pods {
 			if hasStartingContainer(pod) {
 				s.lastStarting[pod.UID] = pod
@@ -107,29 +107,29 @@ func (t *tracker) judgeDirty() {
 func (t *tracker) viewOf(s *subject, now time.Time) *view {
 	namespace := s.ref.Namespace
 	return &view{
-		ref:             s.ref,
-		applied:         s.Object,
-		live:            s.live,
-		gone:            s.gone,
-		selected:        byName(s.pods),
-		lastStarting:    s.lastStarting,
-		replicaSets:     byName(s.replicaSets),
-		events:          t.events,
-		seesPods:        t.listed[topic{podsTopic, namespace}],
-		seesReplicaSets: t.listed[topic{replicaSetsTopic, namespace}],
-		eventsRefused:   t.refused[topic{claimEventsTopic, namespace}],
-		release:         t.release,
-		others:          t.tally.without(s.verdict, now),
-		now:             now,
-		waited:          now.Sub(t.began),
+		ref:               s.ref,
+		applied:           s.Object,
+		live:              s.live,
+		gone:              s.gone,
+		selected:          byName(s.pods),
+		lastStarting:      s.lastStarting,
+		replicaSets:       byName(s.replicaSets),
+		events:            t.events,
+		podsListed:        t.listed[watchKey{podsResource, namespace}],
+		replicaSetsListed: t.listed[watchKey{replicaSetsResource, namespace}],
+		eventsRefused:     t.refused[watchKey{claimEventsResource, namespace}],
+		release:           t.release,
+		others:            t.counts.without(s.verdict, now),
+		now:               now,
+		waited:            now.Sub(t.began),
 	}
 }
 
-// carryOver keeps the clock running for each trouble that persists, and starts it for each that is new.
-func carryOver(before map[troubleKey]time.Time, troubles []trouble, now time.Time) map[troubleKey]time.Time {
-	since := map[troubleKey]time.Time{}
-	for _, found := range troubles {
-		if found.patience == forever {
+// carryOver keeps the clock running for each problem that persists, and starts it for each that is new.
+func carryOver(before map[problemKey]time.Time, problems []problem, now time.Time) map[problemKey]time.Time {
+	since := map[problemKey]time.Time{}
+	for _, found := range problems {
+		if found.grace == untilTimeout {
 			continue
 		}
 		key := found.key()
@@ -147,15 +147,15 @@ func (t *tracker) showProgress() {
 	t.progressed = false
 }
 
-// tally sums up the verdicts, so that no step has to visit every subject.
-type tally struct {
+// counts sums up the verdicts, so that no step has to visit every subject.
+type counts struct {
 	unfinished, starting, draining int
 	drained                        bool
 	// lastStarted is when a subject last came up.
 	lastStarted time.Time
 }
 
-func (t *tally) replace(old, next verdict, now time.Time) {
+func (t *counts) replace(old, next verdict, now time.Time) {
 	t.add(old, -1)
 	t.add(next, +1)
 	t.drained = t.drained || next.draining > 0
@@ -164,7 +164,7 @@ func (t *tally) replace(old, next verdict, now time.Time) {
 	}
 }
 
-func (t *tally) add(v verdict, sign int) {
+func (t *counts) add(v verdict, sign int) {
 	if v.state == record.RolloutWaiting {
 		t.unfinished += sign
 	}
@@ -174,10 +174,10 @@ func (t *tally) add(v verdict, sign int) {
 	t.draining += sign * v.draining
 }
 
-func (t *tally) without(own verdict, now time.Time) neighbours {
+func (t *counts) without(own verdict, now time.Time) peers {
 	rest := *t
 	rest.add(own, -1)
-	others := neighbours{starting: rest.starting > 0, draining: rest.draining > 0, drained: rest.drained, startingUntil: rest.lastStarted}
+	others := peers{starting: rest.starting > 0, draining: rest.draining > 0, drained: rest.drained, startingUntil: rest.lastStarted}
 	if others.starting {
 		others.startingUntil = now
 	}

@@ -14,23 +14,23 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// How long a trouble may last before it ends the wait.
+// Grace periods: how long a problem may last before it ends the wait.
 const (
-	atOnce time.Duration = 0
-	// briefly lets the other feeds catch up, and a workload's other Pods fail alike.
-	briefly = time.Second
-	// awhile is for what an operator or controller may be about to mend.
-	awhile = 15 * time.Second
-	// forever leaves it to the timeout.
-	forever time.Duration = math.MaxInt64
+	noGrace time.Duration = 0
+	// shortGrace lets the other watchers catch up, and a workload's other Pods fail alike.
+	shortGrace = time.Second
+	// longGrace is for what an operator or controller may be about to fix.
+	longGrace = 15 * time.Second
+	// untilTimeout leaves it to the timeout.
+	untilTimeout time.Duration = math.MaxInt64
 )
 
-// verdict is done or waiting. A waiting subject fails when one of its troubles outlasts its patience.
+// verdict is done or waiting. A waiting subject fails when one of its problems outlasts its grace period.
 type verdict struct {
 	state record.RolloutState
 	// message goes into progress and the record, so it quotes no container's output.
 	message  string
-	troubles []trouble
+	problems []problem
 	note     note
 
 	// pods have not finished and are not being deleted; draining counts those that are being deleted.
@@ -52,7 +52,7 @@ func waiting(format string, args ...any) verdict {
 
 func failed(summary, detail, next string) verdict {
 	v := waiting("%s", summary)
-	v.troubles = []trouble{{cause: causeObject, summary: summary, detail: detail, next: next, patience: atOnce}}
+	v.problems = []problem{{cause: causeObject, summary: summary, detail: detail, next: next, grace: noGrace}}
 	return v
 }
 
@@ -71,40 +71,40 @@ func (v verdict) withoutPods() verdict {
 	return v
 }
 
-// because adds the troubles that a waiting verdict may be waiting on.
-func (v verdict) because(troubles ...trouble) verdict {
-	v.troubles = append(v.troubles, troubles...)
+// because adds the problems that a waiting verdict may be waiting on.
+func (v verdict) because(problems ...problem) verdict {
+	v.problems = append(v.problems, problems...)
 	if v.faulty() {
 		v.message += "; " + v.worst().summary
 	}
 	return v
 }
 
-// worst returns the trouble nearest to ending the wait. There must be one.
-func (v verdict) worst() trouble {
-	return slices.MinFunc(v.troubles, func(a, b trouble) int {
-		return cmp.Or(cmp.Compare(a.patience, b.patience), cmp.Compare(b.cause, a.cause))
+// worst returns the problem nearest to ending the wait. There must be one.
+func (v verdict) worst() problem {
+	return slices.MinFunc(v.problems, func(a, b problem) int {
+		return cmp.Or(cmp.Compare(a.grace, b.grace), cmp.Compare(b.cause, a.cause))
 	})
 }
 
 func (v verdict) faulty() bool {
-	return slices.ContainsFunc(v.troubles, func(found trouble) bool { return found.cause != causeSlow })
+	return slices.ContainsFunc(v.problems, func(found problem) bool { return found.cause != causeSlow })
 }
 
 // starting reports whether the subject is on its way up with nothing wrong, so that others may be waiting for it.
 func (v verdict) starting() bool { return v.state == record.RolloutWaiting && !v.faulty() }
 
-// trouble is one reason why a subject is not done.
-type trouble struct {
+// problem is one reason why a subject is not done.
+type problem struct {
 	cause cause
-	// pod is nil for a trouble of the object itself; container is empty for one of the whole Pod.
+	// pod is nil for a problem of the object itself; container is empty for one of the whole Pod.
 	pod       *corev1.Pod
 	container string
 	// summary is the cause in plain words, the same for Pods that fail alike. detail is the cluster's own words.
 	summary, detail string
 	next            string
-	patience        time.Duration
-	// absent is set when the trouble is that this object does not exist.
+	grace           time.Duration
+	// absent is set when the problem is that this object does not exist.
 	absent manifest.Ref
 }
 
@@ -122,21 +122,21 @@ const (
 	causeCrash
 )
 
-// troubleKey tells whether a trouble is the same as one of the verdict before.
-type troubleKey struct {
+// problemKey tells whether a problem is the same as one of the verdict before.
+type problemKey struct {
 	cause     cause
 	pod       types.UID
 	container string
 }
 
-func (t trouble) key() troubleKey {
-	key := troubleKey{cause: t.cause, container: t.container}
+func (t problem) key() problemKey {
+	key := problemKey{cause: t.cause, container: t.container}
 	if t.pod != nil {
 		key.pod = t.pod.UID
 	}
 	return key
 }
 
-func (t trouble) isCrash() bool { return t.cause == causeCrash }
+func (t problem) isCrash() bool { return t.cause == causeCrash }
 
-func (t trouble) looksFinal() bool { return t.patience <= briefly }
+func (t problem) looksFinal() bool { return t.grace <= shortGrace }

@@ -36,7 +36,7 @@ func TestNoSelectedPodIsMissed(t *testing.T) {
 	})
 }
 
-// The feeds run apart, so a Pod can be reported before its ReplicaSet, and an event before its Pod.
+// The watchers run apart, so a Pod can be reported before its ReplicaSet, and an event before its Pod.
 func TestTheOrderOfNewsDoesNotMatter(t *testing.T) {
 	all := see(
 		deployment(surging), replicaSet("old"), replicaSet("new"), oldPod(isReady), newPod(waitsFor("ContainerCreating", "")),
@@ -45,26 +45,26 @@ func TestTheOrderOfNewsDoesNotMatter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tracker := scene{applied: deployment(`status: {observedGeneration: 1}`)}.tracker()
 		for _, next := range rapid.Permutation(all).Draw(t, "order") {
-			tracker.file(change{object: next})
+			tracker.store(delta{object: next})
 			tracker.judgeDirty()
 		}
-		if got := tracker.subjects[0].verdict; fate(got) != fails || len(got.pods) != 2 || tracker.tally.unfinished != 1 {
-			t.Fatalf("it %s with %d Pods and the tally %+v", fate(got), len(got.pods), tracker.tally)
+		if got := tracker.subjects[0].verdict; fate(got) != fails || len(got.pods) != 2 || tracker.counts.unfinished != 1 {
+			t.Fatalf("it %s with %d Pods and the tally %+v", fate(got), len(got.pods), tracker.counts)
 		}
 	})
 }
 
 func TestAPodThatIsRelabelledOrGoneLeavesItsWorkload(t *testing.T) {
-	for _, last := range []change{{object: newPod(`metadata: {labels: {app: debug}}`)}, {object: newPod(), gone: true}} {
+	for _, last := range []delta{{object: newPod(`metadata: {labels: {app: debug}}`)}, {object: newPod(), gone: true}} {
 		tracker := rolling(newPod(), oldPod()).tracker()
-		tracker.file(last)
+		tracker.store(last)
 		if got := slices.Collect(maps.Keys(tracker.subjects[0].pods)); len(got) != 1 || got[0] != "shop-old-a" {
 			t.Errorf("got %v", got)
 		}
 	}
 }
 
-// The cost of one Pod's news must not grow with the release.
+// The cost of one Pod's update must not grow with the release.
 func BenchmarkNewsOfOnePod(b *testing.B) {
 	for _, size := range []int{10, 1000} {
 		b.Run(fmt.Sprint(size, "-workloads"), func(b *testing.B) {
@@ -72,10 +72,10 @@ func BenchmarkNewsOfOnePod(b *testing.B) {
 			for i := range size - 1 {
 				s.beside = append(s.beside, deployment(fmt.Sprintf(`metadata: {name: d%d}, spec: {selector: {matchLabels: {app: d%[1]d}}}`, i)))
 			}
-			tracker, next := s.tracker(), change{object: newPod()}
+			tracker, next := s.tracker(), delta{object: newPod()}
 			tracker.judgeDirty()
 			for b.Loop() {
-				tracker.file(next)
+				tracker.store(next)
 				tracker.judgeDirty()
 			}
 		})

@@ -9,50 +9,50 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-const inboxSize = 1024
+const updateBuffer = 1024
 
-// subscriptions starts one feed for each topic, and knows which of them are up to date.
-type subscriptions struct {
+// watchSet starts one watcher for each resource and namespace, and knows which of them are up to date.
+type watchSet struct {
 	cluster *kube.Cluster
-	into    *world
-	inbox   chan news
+	into    *cache
+	updates chan update
 
 	everything               bool
-	started, listed, refused map[topic]bool
-	// behind holds the feeds that have yet to list (nil), or that cannot just now.
-	behind map[topic]error
+	started, listed, refused map[watchKey]bool
+	// unsynced holds the watchers that have yet to list (nil), or that cannot just now.
+	unsynced map[watchKey]error
 }
 
-func newSubscriptions(cluster *kube.Cluster, into *world) *subscriptions {
-	return &subscriptions{
-		cluster: cluster,
-		into:    into,
-		inbox:   make(chan news, inboxSize),
-		started: map[topic]bool{},
-		listed:  map[topic]bool{},
-		refused: map[topic]bool{},
-		behind:  map[topic]error{},
+func newWatchSet(cluster *kube.Cluster, into *cache) *watchSet {
+	return &watchSet{
+		cluster:  cluster,
+		into:     into,
+		updates:  make(chan update, updateBuffer),
+		started:  map[watchKey]bool{},
+		listed:   map[watchKey]bool{},
+		refused:  map[watchKey]bool{},
+		unsynced: map[watchKey]error{},
 	}
 }
 
-func (s *subscriptions) upToDate() bool { return len(s.behind) == 0 }
+func (s *watchSet) synced() bool { return len(s.unsynced) == 0 }
 
-func (s *subscriptions) receive(message news) {
+func (s *watchSet) receive(message update) {
 	for _, next := range message.changes {
-		s.into.file(next)
+		s.into.store(next)
 	}
 	if message.err != nil && !message.refused {
-		if holdsUpVerdicts(message.topic) {
-			s.behind[message.topic] = message.err
+		if mustSync(message.watchKey) {
+			s.unsynced[message.watchKey] = message.err
 		}
 		return
 	}
-	delete(s.behind, message.topic)
-	if s.listed[message.topic] {
+	delete(s.unsynced, message.watchKey)
+	if s.listed[message.watchKey] {
 		return
 	}
-	s.listed[message.topic], s.refused[message.topic] = !message.refused, message.refused
-	// That a list was empty, or refused, is news too.
+	s.listed[message.watchKey], s.refused[message.watchKey] = !message.refused, message.refused
+	// That a list was empty, or refused, can change a verdict too.
 	for _, each := range s.into.subjects {
 		if each.ref.Namespace == message.namespace {
 			s.into.dirty[each] = true
@@ -61,21 +61,21 @@ func (s *subscriptions) receive(message news) {
 }
 
 // Warnings only explain a failure, and a busy namespace has many: success does not wait for them.
-func holdsUpVerdicts(about topic) bool { return about.resource != warningsTopic }
+func mustSync(about watchKey) bool { return about.resource != warningsResource }
 
-func (s *subscriptions) start(ctx context.Context, f *feed) {
-	if s.started[f.topic] {
+func (s *watchSet) start(ctx context.Context, w *watcher) {
+	if s.started[w.watchKey] {
 		return
 	}
-	s.started[f.topic] = true
-	if holdsUpVerdicts(f.topic) {
-		s.behind[f.topic] = nil
+	s.started[w.watchKey] = true
+	if mustSync(w.watchKey) {
+		s.unsynced[w.watchKey] = nil
 	}
-	go f.run(ctx, s.inbox)
+	go w.run(ctx, s.updates)
 }
 
 // followPodsInUse follows the Pods of each namespace in which a workload has, or should have, any.
-func (s *subscriptions) followPodsInUse(ctx context.Context) {
+func (s *watchSet) followPodsInUse(ctx context.Context) {
 	namespaces := map[string]bool{}
 	for _, each := range s.into.subjects {
 		if each.selector != nil && !each.verdict.idle {
@@ -85,7 +85,7 @@ func (s *subscriptions) followPodsInUse(ctx context.Context) {
 	s.followPods(ctx, func(namespace string) bool { return namespaces[namespace] })
 }
 
-func (s *subscriptions) followPods(ctx context.Context, in func(namespace string) bool) {
+func (s *watchSet) followPods(ctx context.Context, in func(namespace string) bool) {
 	workloads, deployments := map[string][]map[string]string{}, map[string][]map[string]string{}
 	for _, each := range s.into.subjects {
 		if namespace := each.ref.Namespace; each.selector != nil && in(namespace) {
@@ -97,33 +97,33 @@ func (s *subscriptions) followPods(ctx context.Context, in func(namespace string
 	}
 	for namespace, sets := range workloads {
 		selected := func(pod metav1.Object) bool { return len(s.into.index.selecting(pod)) > 0 }
-		s.start(ctx, podFeed(s.cluster, namespace, narrowest(sets), selected))
+		s.start(ctx, watchPods(s.cluster, namespace, narrowest(sets), selected))
 	}
 	for namespace, sets := range deployments {
 		owned := func(set metav1.Object) bool { return s.into.controllerOf(set) != nil }
-		s.start(ctx, replicaSetFeed(s.cluster, namespace, narrowest(sets), owned))
+		s.start(ctx, watchReplicaSets(s.cluster, namespace, narrowest(sets), owned))
 	}
 }
 
 // followEverything includes what is done already, which can still break or be changed while the rest comes up.
-func (s *subscriptions) followEverything(ctx context.Context) {
+func (s *watchSet) followEverything(ctx context.Context) {
 	if s.everything {
 		return
 	}
 	s.everything = true
 	s.followPods(ctx, func(string) bool { return true })
-	targets := map[topic][]Target{}
+	targets := map[watchKey][]Target{}
 	for _, each := range s.into.subjects {
-		about := targetTopic(each.Target)
+		about := targetKey(each.Target)
 		targets[about] = append(targets[about], each.Target)
 	}
 	for about, group := range targets {
-		s.start(ctx, targetFeed(s.cluster, group))
+		s.start(ctx, watchTargets(s.cluster, group))
 		if about.namespace != "" {
-			s.start(ctx, warningFeed(s.cluster, about.namespace))
+			s.start(ctx, watchWarnings(s.cluster, about.namespace))
 		}
 		if group[0].Resource.GroupKind() == manifest.Claim {
-			s.start(ctx, claimEventFeed(s.cluster, about.namespace))
+			s.start(ctx, watchClaimEvents(s.cluster, about.namespace))
 		}
 	}
 }

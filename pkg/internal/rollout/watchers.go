@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -19,20 +20,20 @@ import (
 
 // The topics that tell about the release's objects, as messages name them.
 const (
-	podsTopic        = "Pods"
-	replicaSetsTopic = "ReplicaSets"
-	warningsTopic    = "Events"
-	claimEventsTopic = "Events of claims"
+	podsResource        = "Pods"
+	replicaSetsResource = "ReplicaSets"
+	warningsResource    = "Events"
+	claimEventsResource = "Events of claims"
 )
 
 const replayLimit = 5 * time.Second
 
-func targetTopic(target Target) topic {
-	return topic{resource: target.Resource.GroupResource().String(), namespace: target.Object.GetNamespace()}
+func targetKey(target Target) watchKey {
+	return watchKey{resource: target.Resource.GroupResource().String(), namespace: target.Object.GetNamespace()}
 }
 
-// targetFeed follows targets that share a resource and a namespace. A successor of the same name is not the target.
-func targetFeed(cluster *kube.Cluster, targets []Target) *feed {
+// watchTargets follows targets that share a resource and a namespace. A successor of the same name is not the target.
+func watchTargets(cluster *kube.Cluster, targets []Target) *watcher {
 	first := targets[0]
 	var filter metav1.ListOptions
 	if len(targets) == 1 {
@@ -40,12 +41,12 @@ func targetFeed(cluster *kube.Cluster, targets []Target) *feed {
 	}
 	uids := map[types.UID]bool{}
 	from := cluster.Dynamic.Resource(first.Resource.GroupVersionResource).Namespace(first.Object.GetNamespace())
-	f := newFeed(targetTopic(first), from, filter, func(object metav1.Object) bool { return uids[object.GetUID()] })
+	w := newWatcher(targetKey(first), from, filter, func(object metav1.Object) bool { return uids[object.GetUID()] })
 	for _, target := range targets {
 		uids[target.Object.GetUID()] = true
-		f.known[target.Object.GetUID()] = target.Object
+		w.known[target.Object.GetUID()] = target.Object
 	}
-	f.list = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	w.list = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		list, err := from.List(ctx, options)
 		if apierrors.IsForbidden(err) {
 			return getEach(ctx, cluster, targets)
@@ -53,9 +54,9 @@ func targetFeed(cluster *kube.Cluster, targets []Target) *feed {
 		return list, err
 	}
 	if kind := first.Resource.GroupKind(); kind == manifest.Job || kind == manifest.Pod {
-		f.lastState = f.replay
+		w.lastState = w.replay
 	}
-	return f
+	return w
 }
 
 func named(object metav1.Object) string {
@@ -82,12 +83,12 @@ func getEach(ctx context.Context, cluster *kube.Cluster, targets []Target) (*uns
 
 // replay reads a deleted object's history from the last version seen, to learn whether a Job that removed
 // itself had succeeded. It returns the latest state that it could get.
-func (f *feed) replay(ctx context.Context, object metav1.Object) metav1.Object {
+func (w *watcher) replay(ctx context.Context, object metav1.Object) metav1.Object {
 	ctx, cancel := context.WithTimeout(ctx, replayLimit)
 	defer cancel()
 	for attempts := 3; attempts > 0 && ctx.Err() == nil; attempts-- {
 		since := metav1.ListOptions{FieldSelector: named(object), ResourceVersion: object.GetResourceVersion()}
-		for next := range f.stream(ctx, since) {
+		for next := range w.stream(ctx, since) {
 			if object = next.object; next.gone {
 				return object
 			}
@@ -96,32 +97,32 @@ func (f *feed) replay(ctx context.Context, object metav1.Object) metav1.Object {
 	return object
 }
 
-func podFeed(cluster *kube.Cluster, namespace, labelSelector string, wants func(metav1.Object) bool) *feed {
+func watchPods(cluster *kube.Cluster, namespace, labelSelector string, wants func(metav1.Object) bool) *watcher {
 	filter := metav1.ListOptions{LabelSelector: labelSelector}
-	return newFeed(topic{podsTopic, namespace}, cluster.Typed.CoreV1().Pods(namespace), filter, wants)
+	return newWatcher(watchKey{podsResource, namespace}, cluster.Typed.CoreV1().Pods(namespace), filter, wants)
 }
 
-// replicaSetFeed leaves out the empty ReplicaSets of past revisions, which are most of them.
-func replicaSetFeed(cluster *kube.Cluster, namespace, labelSelector string, owned func(metav1.Object) bool) *feed {
+// watchReplicaSets leaves out the empty ReplicaSets of past revisions, which are most of them.
+func watchReplicaSets(cluster *kube.Cluster, namespace, labelSelector string, owned func(metav1.Object) bool) *watcher {
 	filter := metav1.ListOptions{LabelSelector: labelSelector}
-	return newFeed(topic{replicaSetsTopic, namespace}, cluster.Typed.AppsV1().ReplicaSets(namespace), filter,
+	return newWatcher(watchKey{replicaSetsResource, namespace}, cluster.Typed.AppsV1().ReplicaSets(namespace), filter,
 		func(object metav1.Object) bool {
 			set, ok := object.(*appsv1.ReplicaSet)
-			return ok && owned(set) && (desired(set.Spec.Replicas) > 0 || set.Status.Replicas > 0)
+			return ok && owned(set) && (ptr.Deref(set.Spec.Replicas, 1) > 0 || set.Status.Replicas > 0)
 		})
 }
 
-func warningFeed(cluster *kube.Cluster, namespace string) *feed {
-	return eventFeed(cluster, topic{warningsTopic, namespace}, fields.Set{"type": corev1.EventTypeWarning})
+func watchWarnings(cluster *kube.Cluster, namespace string) *watcher {
+	return watchEvents(cluster, watchKey{warningsResource, namespace}, fields.Set{"type": corev1.EventTypeWarning})
 }
 
-// claimEventFeed is the only way to learn that a claim waits for a Pod: the edit role cannot read its StorageClass.
-func claimEventFeed(cluster *kube.Cluster, namespace string) *feed {
+// watchClaimEvents is the only way to learn that a claim waits for a Pod: the edit role cannot read its StorageClass.
+func watchClaimEvents(cluster *kube.Cluster, namespace string) *watcher {
 	selector := fields.Set{"type": corev1.EventTypeNormal, "involvedObject.kind": manifest.Claim.Kind}
-	return eventFeed(cluster, topic{claimEventsTopic, namespace}, selector)
+	return watchEvents(cluster, watchKey{claimEventsResource, namespace}, selector)
 }
 
-func eventFeed(cluster *kube.Cluster, about topic, selector fields.Set) *feed {
+func watchEvents(cluster *kube.Cluster, about watchKey, selector fields.Set) *watcher {
 	filter := metav1.ListOptions{FieldSelector: selector.String()}
-	return newFeed(about, cluster.Typed.CoreV1().Events(about.namespace), filter, func(metav1.Object) bool { return true })
+	return newWatcher(about, cluster.Typed.CoreV1().Events(about.namespace), filter, func(metav1.Object) bool { return true })
 }

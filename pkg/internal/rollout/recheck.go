@@ -15,18 +15,18 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// secondLook checks a trouble at its source before it ends the wait. The kubelet and the controllers back off,
-// so their last word can be minutes older than the mending. Each object is read once.
-type secondLook struct {
+// rechecker checks a problem at its source before it ends the wait. The kubelet and the controllers back off,
+// so their last word can be minutes older than the fix. Each object is read once.
+type rechecker struct {
 	cluster *kube.Cluster
 	read    map[manifest.Ref]kube.Lookup
 }
 
-func newSecondLook(cluster *kube.Cluster) *secondLook {
-	return &secondLook{cluster: cluster, read: map[manifest.Ref]kube.Lookup{}}
+func newRechecker(cluster *kube.Cluster) *rechecker {
+	return &rechecker{cluster: cluster, read: map[manifest.Ref]kube.Lookup{}}
 }
 
-func (l *secondLook) get(ctx context.Context, ref manifest.Ref) kube.Lookup {
+func (l *rechecker) get(ctx context.Context, ref manifest.Ref) kube.Lookup {
 	answer, ok := l.read[ref]
 	if !ok {
 		core := kube.Resource{
@@ -40,7 +40,7 @@ func (l *secondLook) get(ctx context.Context, ref manifest.Ref) kube.Lookup {
 }
 
 // stillTrue takes the cluster's word for what kz may not read.
-func (l *secondLook) stillTrue(ctx context.Context, namespace string, found trouble) bool {
+func (l *rechecker) stillTrue(ctx context.Context, namespace string, found problem) bool {
 	if quota := exceededQuota.FindStringSubmatch(found.detail); found.cause == causeQuota && quota != nil {
 		answer := l.get(ctx, manifest.NewRef(manifest.Quota, namespace, quota[1]))
 		return apierrors.IsForbidden(answer.Err) || answer.Object != nil && !hasRoom(answer.Object, quota[2])

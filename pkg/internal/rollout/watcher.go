@@ -20,16 +20,16 @@ const (
 	maxReconnect   = time.Second
 )
 
-// topic is what one feed reports on.
-type topic struct {
+// watchKey is what one watcher reports on.
+type watchKey struct {
 	resource, namespace string
 }
 
-// feed follows one resource in one namespace: it lists, watches from there, and lists again whenever the watch
+// watcher follows one resource in one namespace: it lists, watches from there, and lists again whenever the watch
 // ends. So a dropped watch, an expired one and a role that may not watch all take the same path.
 // Unlike an informer, it holds only the objects that are wanted, and reports its first list without delay.
-type feed struct {
-	topic
+type watcher struct {
+	watchKey
 	filter metav1.ListOptions
 	list   func(context.Context, metav1.ListOptions) (runtime.Object, error)
 	watch  func(context.Context, metav1.ListOptions) (watch.Interface, error)
@@ -40,17 +40,17 @@ type feed struct {
 	known map[types.UID]metav1.Object
 }
 
-// news is one message from a feed.
-type news struct {
-	topic
-	changes []change
-	// err is why the feed is out of date. It is up to date again with its next news that has none.
+// update is one message from a watcher.
+type update struct {
+	watchKey
+	changes []delta
+	// err is why the watcher is out of date. It is up to date again with its next update that has none.
 	err error
-	// refused means that the caller may not read the topic, and that the feed has stopped.
+	// refused means that the caller may not list the resource, and that the watcher has stopped.
 	refused bool
 }
 
-type change struct {
+type delta struct {
 	object metav1.Object
 	gone   bool
 }
@@ -61,10 +61,10 @@ type client[List runtime.Object] interface {
 	Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error)
 }
 
-func newFeed[List runtime.Object](about topic, from client[List], filter metav1.ListOptions, wants func(metav1.Object) bool) *feed {
-	return &feed{
-		topic:  about,
-		filter: filter,
+func newWatcher[List runtime.Object](about watchKey, from client[List], filter metav1.ListOptions, wants func(metav1.Object) bool) *watcher {
+	return &watcher{
+		watchKey: about,
+		filter:   filter,
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return from.List(ctx, options)
 		},
@@ -74,30 +74,30 @@ func newFeed[List runtime.Object](about topic, from client[List], filter metav1.
 	}
 }
 
-// run sends news until the context ends.
-func (f *feed) run(ctx context.Context, inbox chan<- news) {
-	send := func(message news) {
-		message.topic = f.topic
+// run sends updates until the context ends.
+func (w *watcher) run(ctx context.Context, updates chan<- update) {
+	send := func(message update) {
+		message.watchKey = w.watchKey
 		select {
-		case inbox <- message:
+		case updates <- message:
 		case <-ctx.Done():
 		}
 	}
 	// A server that is restarting forbids everything for a moment, so a refusal is not believed of what has been read before.
-	everRead := len(f.known) > 0
+	everRead := len(w.known) > 0
 	for delay := firstReconnect; ; delay = min(2*delay, maxReconnect) {
-		changes, version, err := f.catchUp(ctx)
+		changes, version, err := w.relist(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		if apierrors.IsForbidden(err) && !everRead {
-			send(news{err: err, refused: true})
+			send(update{err: err, refused: true})
 			return
 		}
-		send(news{changes: changes, err: err})
+		send(update{changes: changes, err: err})
 		if err == nil {
 			everRead = true
-			f.follow(ctx, version, send)
+			w.follow(ctx, version, send)
 		}
 		if kube.Sleep(ctx, delay) != nil {
 			return
@@ -105,43 +105,43 @@ func (f *feed) run(ctx context.Context, inbox chan<- news) {
 	}
 }
 
-// catchUp lists, and returns what differs from what the feed knew, with the version to watch from.
-func (f *feed) catchUp(ctx context.Context) ([]change, string, error) {
-	found, version, err := f.listAll(ctx)
+// relist lists, and returns what differs from what the watcher knew, with the version to watch from.
+func (w *watcher) relist(ctx context.Context) ([]delta, string, error) {
+	found, version, err := w.listAll(ctx)
 	if err != nil {
 		return nil, "", err
 	}
-	var changes []change
-	for uid, object := range f.known {
+	var changes []delta
+	for uid, object := range w.known {
 		if found[uid] != nil {
 			continue
 		}
-		if f.lastState != nil {
-			object = f.lastState(ctx, object)
+		if w.lastState != nil {
+			object = w.lastState(ctx, object)
 		}
-		changes = append(changes, change{object: object, gone: true})
+		changes = append(changes, delta{object: object, gone: true})
 	}
 	for uid, object := range found {
-		if was := f.known[uid]; was == nil || was.GetResourceVersion() != object.GetResourceVersion() {
-			changes = append(changes, change{object: object})
+		if was := w.known[uid]; was == nil || was.GetResourceVersion() != object.GetResourceVersion() {
+			changes = append(changes, delta{object: object})
 		}
 	}
-	f.known = found
+	w.known = found
 	return changes, version, nil
 }
 
-func (f *feed) listAll(ctx context.Context) (map[types.UID]metav1.Object, string, error) {
+func (w *watcher) listAll(ctx context.Context) (map[types.UID]metav1.Object, string, error) {
 	found := map[types.UID]metav1.Object{}
-	options := f.filter
+	options := w.filter
 	options.Limit = kube.PageSize
 	for {
-		page, err := f.list(ctx, options)
+		page, err := w.list(ctx, options)
 		if err != nil {
 			return nil, "", err
 		}
 		// Each item is copied out, or one wanted Pod would keep its whole page in memory.
 		err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
-			if object, ok := item.(metav1.Object); ok && f.wants(object) {
+			if object, ok := item.(metav1.Object); ok && w.wants(object) {
 				found[object.GetUID()] = object
 			}
 			return nil
@@ -160,37 +160,37 @@ func (f *feed) listAll(ctx context.Context) (map[types.UID]metav1.Object, string
 }
 
 // follow passes on changes until the watch ends, for whatever reason.
-func (f *feed) follow(ctx context.Context, version string, send func(news)) {
-	options := f.filter
+func (w *watcher) follow(ctx context.Context, version string, send func(update)) {
+	options := w.filter
 	options.ResourceVersion = version
-	for next := range f.stream(ctx, options) {
+	for next := range w.stream(ctx, options) {
 		uid := next.object.GetUID()
 		switch {
-		case !next.gone && f.wants(next.object):
-			f.known[uid] = next.object
-		case f.known[uid] != nil:
-			delete(f.known, uid)
+		case !next.gone && w.wants(next.object):
+			w.known[uid] = next.object
+		case w.known[uid] != nil:
+			delete(w.known, uid)
 			next.gone = true
 		default:
 			continue
 		}
-		send(news{changes: []change{next}})
+		send(update{changes: []delta{next}})
 	}
 }
 
-func (f *feed) stream(ctx context.Context, options metav1.ListOptions) iter.Seq[change] {
-	return func(yield func(change) bool) {
+func (w *watcher) stream(ctx context.Context, options metav1.ListOptions) iter.Seq[delta] {
+	return func(yield func(delta) bool) {
 		if options.ResourceVersion == "" {
 			return // Such a watch would miss what has been deleted since the list.
 		}
-		watcher, err := f.watch(ctx, options)
+		watcher, err := w.watch(ctx, options)
 		if err != nil {
 			return
 		}
 		defer watcher.Stop()
 		for event := range watcher.ResultChan() {
 			object, ok := event.Object.(metav1.Object)
-			if !ok || event.Type == watch.Error || !yield(change{object: object, gone: event.Type == watch.Deleted}) {
+			if !ok || event.Type == watch.Error || !yield(delta{object: object, gone: event.Type == watch.Deleted}) {
 				return
 			}
 		}

@@ -32,12 +32,12 @@ type subject struct {
 	lastStarting map[types.UID]*corev1.Pod
 
 	verdict verdict
-	// since holds when each of the verdict's troubles began to count against its patience.
-	since map[troubleKey]time.Time
+	// since holds when each of the verdict's problems began to count against its grace period.
+	since map[problemKey]time.Time
 }
 
-// world files what the feeds report under the subjects concerned, and remembers which need a new verdict.
-type world struct {
+// cache stores what the watchers report under the subjects concerned, and remembers which need a new verdict.
+type cache struct {
 	subjects []*subject
 	byUID    map[types.UID]*subject
 	index    selectorIndex
@@ -47,8 +47,8 @@ type world struct {
 	dirty      map[*subject]bool
 }
 
-func newWorld(targets []Target) *world {
-	w := &world{
+func newCache(targets []Target) *cache {
+	c := &cache{
 		byUID:      map[types.UID]*subject{},
 		selectedBy: map[types.UID][]*subject{},
 		events:     eventLog{},
@@ -68,72 +68,72 @@ func newWorld(targets []Target) *world {
 			pods:         map[types.UID]*corev1.Pod{},
 			replicaSets:  map[types.UID]*appsv1.ReplicaSet{},
 		}
-		w.subjects = append(w.subjects, s)
-		w.byUID[target.Object.GetUID()], w.dirty[s] = s, true
+		c.subjects = append(c.subjects, s)
+		c.byUID[target.Object.GetUID()], c.dirty[s] = s, true
 		if s.selector != nil {
 			workloads = append(workloads, s)
 		}
 	}
-	w.index = newSelectorIndex(workloads)
-	return w
+	c.index = newSelectorIndex(workloads)
+	return c
 }
 
-func (w *world) file(next change) {
+func (c *cache) store(next delta) {
 	uid := next.object.GetUID()
 	switch object := next.object.(type) {
 	case *unstructured.Unstructured:
-		if s := w.byUID[uid]; s != nil {
-			s.live, s.gone, w.dirty[s] = object, next.gone, true
+		if s := c.byUID[uid]; s != nil {
+			s.live, s.gone, c.dirty[s] = object, next.gone, true
 		}
 	case *appsv1.ReplicaSet:
-		if s := w.controllerOf(object); s != nil {
-			s.replicaSets[uid], w.dirty[s] = object, true
+		if s := c.controllerOf(object); s != nil {
+			s.replicaSets[uid], c.dirty[s] = object, true
 			if next.gone {
 				delete(s.replicaSets, uid)
 			}
 		}
 	case *corev1.Pod:
-		w.filePod(object, next.gone)
+		c.storePod(object, next.gone)
 	case *corev1.Event:
-		w.fileEvent(object, next.gone)
+		c.storeEvent(object, next.gone)
 	}
 }
 
-func (w *world) filePod(pod *corev1.Pod, gone bool) {
+func (c *cache) storePod(pod *corev1.Pod, gone bool) {
 	// A failed Job's Pod may be removed at once, and is all that says why it failed.
-	if owner := w.controllerOf(pod); owner != nil && owner.ref.GroupKind() == manifest.Job && pod.Status.Phase == corev1.PodFailed {
+	if owner := c.controllerOf(pod); owner != nil && owner.ref.GroupKind() == manifest.Job && pod.Status.Phase == corev1.PodFailed {
 		gone = false
 	}
-	for _, s := range w.selectedBy[pod.UID] {
+	for _, s := range c.selectedBy[pod.UID] {
 		delete(s.pods, pod.UID)
-		w.dirty[s] = true
+		c.dirty[s] = true
 	}
-	delete(w.selectedBy, pod.UID)
+	delete(c.selectedBy, pod.UID)
 	if gone {
 		return
 	}
-	w.selectedBy[pod.UID] = w.index.selecting(pod)
-	for _, s := range w.selectedBy[pod.UID] {
-		s.pods[pod.UID], w.dirty[s] = pod, true
+	c.selectedBy[pod.UID] = c.index.selecting(pod)
+	for _, s := range c.selectedBy[pod.UID] {
+		s.pods[pod.UID], c.dirty[s] = pod, true
 	}
 }
 
-func (w *world) fileEvent(event *corev1.Event, gone bool) {
+func (c *cache) storeEvent(event *corev1.Event, gone bool) {
 	if gone {
 		return // It expired, and is no less true.
 	}
-	w.events.add(event)
+	c.events.add(event)
 	about := event.InvolvedObject.UID
-	if s := w.byUID[about]; s != nil {
-		w.dirty[s] = true
+	if s := c.byUID[about]; s != nil {
+		c.dirty[s] = true
 	}
-	for _, s := range w.selectedBy[about] {
-		w.dirty[s] = true
+	for _, s := range c.selectedBy[about] {
+		c.dirty[s] = true
 	}
 }
 
-// controllerOf is safe to call from a feed.
-func (w *world) controllerOf(object metav1.Object) *subject { return w.byUID[controllerUID(object)] }
+// controllerOf is safe to call from a watcher.
+func (c *cache) controllerOf(object metav1.Object) *subject { return c.byUID[controllerUID(object)] }
 
 func controllerUID(object metav1.Object) types.UID {
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {

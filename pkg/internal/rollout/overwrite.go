@@ -18,9 +18,9 @@ import (
 // What `kubectl rollout restart` and config reloaders put on a template to restart its Pods.
 var restartMarker = regexp.MustCompile(`(?i)restartedAt$|reloader|^STAKATER_`)
 
-// interference returns a failure if the live object is no longer what was applied, so that its status,
+// overwritten returns a failure if the live object is no longer what was applied, so that its status,
 // however good, would prove nothing.
-func interference(v *view) (verdict, bool) {
+func overwritten(v *view) (verdict, bool) {
 	const again = "find out who or what did it, then ship again"
 	switch deleted := v.gone || v.live.GetDeletionTimestamp() != nil; {
 	case deleted && hasEnded(v):
