@@ -57,6 +57,11 @@ func Check(render *trace.Trace) []record.Finding {
 	for _, c.rule = range rules {
 		c.rule.check(c)
 	}
+	for _, file := range render.Files {
+		if file.Encryption == trace.Encrypted { // The rules have seen only ciphertext.
+			c.findings = slices.DeleteFunc(c.findings, func(finding record.Finding) bool { return finding.File == file.Name })
+		}
+	}
 	slices.SortStableFunc(c.findings, func(a, b record.Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})

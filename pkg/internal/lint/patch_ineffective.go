@@ -10,7 +10,7 @@ import (
 // patchIneffective finds patches without which their layer would come out the same.
 func patchIneffective(c *checker) {
 	for _, step := range c.Steps {
-		if !step.Directive.IsPatch() || step.Failed || len(step.Misses) > 0 || onlyTests(step.Patch) {
+		if !step.Directive.IsPatch() || step.Failed || len(step.Misses) > 0 || onlyTests(step.Patch) || step.Patch.Encryption == trace.Encrypted {
 			continue
 		}
 		changes := slices.DeleteFunc(slices.Clone(step.Changes), func(change *trace.Change) bool { return trace.Equal(change.Before, change.After) })

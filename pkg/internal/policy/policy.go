@@ -18,6 +18,8 @@ type Render struct {
 	Objects []manifest.Object
 	// Files are those that the render read. A stored manifest has none.
 	Files []*trace.File
+	// Traced are the same objects with the place of each value, if that is known.
+	Traced []*trace.Object
 }
 
 // breach is a finding that does not know its rule yet.

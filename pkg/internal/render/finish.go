@@ -31,6 +31,11 @@ func (l *layer) finish() ([]rendered, error) {
 	if err != nil {
 		return nil, err
 	}
+	return l.output()
+}
+
+// output returns the objects in their final order, and frees their nodes.
+func (l *layer) output() ([]rendered, error) {
 	objects, err := l.sorted()
 	if err != nil {
 		return nil, err

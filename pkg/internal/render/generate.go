@@ -63,18 +63,23 @@ func (l *layer) generatorTask(directive trace.Directive, args types.GeneratorArg
 			if first := values[pair.Key]; first != nil {
 				return failure(pair.At, "keep one of the two", "this key of %s is given already at %s", args.Name, first.At)
 			}
-			values[pair.Key], pair.Value.Secret = pair.Value, directive == trace.SecretGenerate
+			values[pair.Key], pair.Value.Secret = pair.Value, pair.Value.Secret || directive == trace.SecretGenerate
 		}
 		res, err := generate(knownPairs{step.Pairs, l.validator})
 		if err != nil {
 			return err
 		}
-		return l.absorb(step, res, yamldoc.Edit{At: step.At, Source: func(path []string, _ *trace.Node) *trace.Node {
-			if len(path) == 2 && path[0] != "metadata" {
-				return values[path[1]]
-			}
-			return nil
-		}})
+		return l.absorb(step, res, dataEdit(step.At, values))
+	}}
+}
+
+// dataEdit places each key of a generated ConfigMap or Secret where its value came from.
+func dataEdit(at manifest.Position, values map[string]*trace.Node) yamldoc.Edit {
+	return yamldoc.Edit{At: at, Source: func(path []string, _ *trace.Node) *trace.Node {
+		if len(path) == 2 && path[0] != "metadata" {
+			return values[path[1]]
+		}
+		return nil
 	}}
 }
 
@@ -128,7 +133,12 @@ func (l *layer) readPairs(step *trace.Step, sources types.KvPairSources, entry *
 		}
 		file := l.files.newFile(path, trace.Env)
 		l.trace.Files = append(l.trace.Files, file)
-		pairs, err := parseEnv(file, data)
+		text, err := l.decrypted(file, data)
+		if err != nil {
+			return err
+		}
+		pairs, err := parseEnv(file, text.Data)
+		markDecrypted(pairs, text)
 		if step.Pairs = append(step.Pairs, pairs...); err != nil {
 			return err
 		}
@@ -159,7 +169,11 @@ func (l *layer) readPairs(step *trace.Step, sources types.KvPairSources, entry *
 		}
 		file := l.files.newFile(path, trace.Data)
 		l.trace.Files = append(l.trace.Files, file)
-		value := &trace.Node{Kind: trace.String, At: manifest.Position{File: file.Name, Line: 1}, TextLine: 1, Value: pairs[0].Value}
+		text, err := l.decrypted(file, []byte(pairs[0].Value))
+		if err != nil {
+			return err
+		}
+		value := &trace.Node{Kind: trace.String, At: text.Start, TextLine: 1, Value: string(text.Data), Secret: text.Ciphertext != nil}
 		step.Pairs = append(step.Pairs, trace.Pair{Key: pairs[0].Key, At: at, Value: value})
 	}
 	return nil

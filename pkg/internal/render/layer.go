@@ -130,7 +130,11 @@ func (l *layer) readResource(ref reference, into *accumulation) error {
 	data, fileErr := l.files.Load(ref.path)
 	if fileErr == nil {
 		file := l.files.newFile(ref.path, trace.Resources)
-		objects, err := l.parseObjects(yamldoc.FileText(file.Name, data), file)
+		text, err := l.decrypted(file, data)
+		if err != nil {
+			return err
+		}
+		objects, err := l.parseObjects(text, file)
 		// A repository's address may answer with a web page.
 		if fileErr = err; err == nil || !isURL(ref.path) {
 			into.trace.Files = append(into.trace.Files, file)

@@ -86,8 +86,10 @@ func (l *loader) open(path string, at manifest.Position) (*loader, error) {
 func (l *loader) close() { _ = l.Cleanup() }
 
 // Load returns a file's content.
-func (l *loader) Load(path string) (data []byte, err error) {
-	if l.build.opts.Unrestricted && l.url == "" && !isURL(path) {
+func (l *loader) Load(path string) ([]byte, error) { return l.load(path, l.build.opts.Unrestricted) }
+
+func (l *loader) load(path string, unrestricted bool) (data []byte, err error) {
+	if unrestricted && l.url == "" && !isURL(path) {
 		data, err = l.disk.ReadFile(l.absolute(path))
 	} else {
 		data, err = l.Loader.Load(path)

@@ -43,6 +43,9 @@ func (l *layer) merge(step *trace.Step, patches []mergePatch, target *types.Sele
 		return failure(step.At, "drop the target, or make an entry for each document", "a patch with a target may have only one document")
 	}
 	for _, patch := range patches {
+		if l.isUnreadable(patch) {
+			continue
+		}
 		objects, err := l.mergeTargets(step, patch, target)
 		if err != nil {
 			return err

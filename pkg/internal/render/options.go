@@ -21,6 +21,15 @@ type Options struct {
 	Plugins   bool
 	Functions types.FnPluginLoadingOptions
 	Helm      types.HelmConfig
+
+	// The rest are kz's own.
+
+	// Decrypt decrypts the files that SOPS has encrypted, and stands in for ksops.
+	Decrypt bool
+	// Keyless is for a render that is only inspected. Without Decrypt, it reads what it can of encrypted files.
+	Keyless bool
+	// Images are entries of 'images' in one more layer on top.
+	Images []types.Image
 }
 
 func (o Options) pluginConfig() *types.PluginConfig {

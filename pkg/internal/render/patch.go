@@ -40,7 +40,11 @@ func (l *layer) patchText(patch types.Patch, offset int, entry, inline *trace.No
 	}
 	file := l.files.newFile(patch.Path, trace.MergePatch)
 	data, err := l.files.read(patch.Path, entry.At)
-	return yamldoc.FileText(file.Name, data), *file, err
+	if err != nil {
+		return yamldoc.Text{}, *file, err
+	}
+	text, err := l.decrypted(file, data)
+	return text, *file, err
 }
 
 // patchTask prepares an entry of 'patches', whose text is a merge patch if it can be read as one.

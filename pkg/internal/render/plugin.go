@@ -55,6 +55,12 @@ func (l *layer) pluginTasks(directive trace.Directive, entries []string, prepare
 	if l.keepTrace(configs); err != nil {
 		return nil, err
 	}
+	for _, file := range configs.trace.Files {
+		if file.Encryption == trace.Decrypted {
+			return nil, failure(place(file.Name), "move the secret values to a manifest, a patch or a generator's source",
+				"a plugin's configuration cannot be encrypted, as the plugin may get it in a temporary file")
+		}
+	}
 	return collect(configs.objects.all(), func(_ int, o *object) ([]task, error) {
 		config := pluginConfig{id: o.id, text: o.facts.Root}
 		if config.data, err = o.res.AsYAML(); err != nil {
@@ -87,6 +93,9 @@ func (l *layer) gatherPlugins(field string, entries []string, into *accumulation
 }
 
 func (l *layer) generatorPlugin(config pluginConfig) ([]task, error) {
+	if l.standsInForKsops(config) {
+		return l.ksopsTask(config)
+	}
 	if !config.isBuiltIn() {
 		return l.externalTask(trace.Generators, config, (*external).generate)
 	}

@@ -33,10 +33,14 @@ const (
 // Build renders the kustomization in a directory or at a URL. It is safe for concurrent use, and its error holds
 // no Secret value. The result is never nil: after a failure it has no objects, but its trace may explain the failure.
 func Build(dir string, opts Options) (*Result, error) {
+	return runBuild(dir, opts, func(b *build, result *Result) error { return b.run(dir, result) })
+}
+
+func runBuild(name string, opts Options, work func(*build, *Result) error) (*Result, error) {
 	result := &Result{Trace: &trace.Trace{}}
 	run := func(ownsSchema bool) func() error {
 		return func() error {
-			return parallel.Guard(func() error { return newBuild(opts, ownsSchema).run(dir, result) })
+			return parallel.Guard(func() error { return work(newBuild(opts, ownsSchema), result) })
 		}
 	}
 	err := mergeschema.WithSmall(run(false))
@@ -45,7 +49,7 @@ func Build(dir string, opts Options) (*Result, error) {
 	}
 	if err != nil {
 		result.objects, result.Trace.Output = nil, nil
-		return result, explain(err, place(redact.WithoutCredentials(dir)), "", "")
+		return result, withDecryptHint(explain(err, place(redact.WithoutCredentials(name)), "", ""), result.Trace.Files, opts)
 	}
 	return result, nil
 }
@@ -98,6 +102,9 @@ func (b *build) run(dir string, result *Result) error {
 		top.origin = &resource.Origin{}
 	}
 	if err := top.accumulate(); err != nil {
+		return err
+	}
+	if err := top.setImages(); err != nil {
 		return err
 	}
 	result.objects, err = top.finish()

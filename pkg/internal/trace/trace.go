@@ -49,7 +49,19 @@ type File struct {
 	Documents []*Node
 	// IgnoredFrom is the first line with content that kustomize does not read, or 0.
 	IgnoredFrom int
+	Encryption  Encryption
 }
+
+// Encryption says whether SOPS has encrypted a file, and what the render read of it.
+type Encryption int
+
+// The states of a file.
+const (
+	Plain Encryption = iota
+	// Encrypted is a file whose ciphertext was read.
+	Encrypted
+	Decrypted
+)
 
 // Layer is one use of a kustomization.
 type Layer struct {

@@ -38,6 +38,7 @@ func (p *Parser) Objects(text Text, file *trace.File) ([]Object, error) {
 	for _, document := range documents {
 		file.Documents = append(file.Documents, document.Root)
 	}
+	p.markDecrypted(text, file.Documents...)
 	if err != nil {
 		return nil, err
 	}

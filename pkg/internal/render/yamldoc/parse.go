@@ -24,6 +24,8 @@ type Text struct {
 	Start manifest.Position
 	// Unaligned is true when the text's lines are not the file's, as in a quoted string.
 	Unaligned bool
+	// Ciphertext is the file's content, if Data was decrypted from it.
+	Ciphertext []byte
 }
 
 // FileText returns the text of a whole file.
@@ -78,6 +80,7 @@ func (p *Parser) Settings(text Text, file *trace.File) (*trace.Node, error) {
 	}
 	root := (&reader{text: text, oldTyping: true}).document(document)
 	file.Documents = []*trace.Node{root}
+	p.markDecrypted(text, root)
 	return root, nil
 }
 
