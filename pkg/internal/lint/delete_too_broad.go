@@ -72,10 +72,16 @@ func hasOtherContent(s site) bool {
 
 // restates reports whether the patch spells out each part of what it deletes.
 func restates(patch, deleted *trace.Node) bool {
+	if deleted.Is(trace.List) {
+		was, is := deleted.Items(), patch.Items()
+		items := trace.NewPairing(was, is)
+		items.MatchEqual()
+		items.Match(trace.Identifiers, func(i, j int) bool { return trace.SameItem(was[i], is[j]) })
+		return !slices.Contains(items.Kept, false)
+	}
+	fields := trace.NewFieldFinder(patch)
 	return !slices.ContainsFunc(deleted.Children, func(part *trace.Node) bool {
-		if deleted.Is(trace.Map) {
-			return part.IsSet() && patch.Get(part.Key) == nil || part.Key != "metadata" && part.IsCollection() && !restates(patch.Get(part.Key), part)
-		}
-		return counterpart(patch, part) == nil && !slices.ContainsFunc(patch.Items(), func(item *trace.Node) bool { return trace.Equal(item, part) })
+		restated := fields.Find(part.Key, 0)
+		return part.IsSet() && restated == nil || part.Key != "metadata" && part.IsCollection() && !restates(restated, part)
 	})
 }

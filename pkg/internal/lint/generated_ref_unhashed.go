@@ -8,9 +8,9 @@ import (
 // generatedRefUnhashed finds references to a generated object that did not get its hash suffix.
 func generatedRefUnhashed(c *checker) {
 	objects := newDirectory(c.Output, func(object *trace.Object) bool { return object.Hashed })
-	for name := range objects.current {
-		if _, _, hashed := manifest.SplitHash(name); hashed {
-			delete(objects.former, name)
+	for key := range objects.current {
+		if _, _, hashed := manifest.SplitHash(key.name); hashed {
+			delete(objects.former, key.name)
 		}
 	}
 	c.walkOutput(func(object *trace.Object, node *trace.Node, above trace.Trail) {
@@ -18,19 +18,18 @@ func generatedRefUnhashed(c *checker) {
 			return
 		}
 		ref, ok := referenceAt(object, node, above)
-		if !ok {
+		if !ok || ref.configKind() == "" && ref.dataKey == nil {
 			return
 		}
 		for _, generated := range objects.former[node.Value] {
 			now := generated.Root.Ref()
-			if !refersTo(ref, generated) || objects.resolves(now.Kind, ref.wantedNamespace(), node.Value) {
+			if !refersTo(ref, generated) || objects.resolves(isKind(now.Kind), ref.wantedNamespace(), node.Value) {
 				continue
 			}
-			fix := "teach kustomize this field with a nameReference under configurations, or set disableNameSuffixHash"
-			if now.Namespace != object.Root.Ref().Namespace && c.types.ofObject(object.Root) != nil {
-				fix = "give the generator and the object the same namespace"
-			}
-			c.report(node.At, fix, "%s of %s still says %s, but the generated %s is named %s", above.PathOf(node), object.Root.Ref(), node.Value, now.Kind, now.Name)
+			path := above.PathOf(node)
+			c.report(node.At, c.fixFor(ref, path, now, "set disableNameSuffixHash"),
+				"%s of %s still says %s, but the generated %s is named %s", path, object.Root.Ref(), node.Value, now.Kind, now.Name)
+			return
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
@@ -10,8 +9,9 @@ import (
 // generatorKeyInvalid finds generated keys that the API server refuses.
 func generatorKeyInvalid(c *checker) {
 	for _, step := range c.Steps {
+		ships := c.shippedKeys(step)
 		for _, pair := range step.Pairs {
-			if isValidKey(pair.Key) || len(c.Output) > 0 && !c.ships(step, pair.Key) {
+			if isValidKey(pair.Key) || !ships(pair.Key) {
 				continue
 			}
 			fix := "use only letters, digits, '-', '_' and '.'"
@@ -31,10 +31,14 @@ func isValidKey(key string) bool {
 	})
 }
 
-// ships reports whether a key that a generator made is in the output.
-func (c *checker) ships(step *trace.Step, key string) bool {
-	return len(step.Changes) == 0 || slices.ContainsFunc(step.Changes, func(change *trace.Change) bool {
-		root := change.Object.Root
-		return c.shipped[change.Object] && (root.Get("data", key) != nil || root.Get("binaryData", key) != nil)
-	})
+// shippedKeys returns a test for the keys of a generator that are in the output, or may be after a failed render.
+func (c *checker) shippedKeys(step *trace.Step) func(key string) bool {
+	if len(step.Pairs) == 0 || len(step.Changes) == 0 || len(c.Output) == 0 {
+		return func(string) bool { return true }
+	}
+	object := step.Changes[0].Object
+	data, binary := trace.NewFieldFinder(object.Root.Get("data")), trace.NewFieldFinder(object.Root.Get("binaryData"))
+	return func(key string) bool {
+		return c.shipped[object] && (data.Find(key, 0) != nil || binary.Find(key, 0) != nil)
+	}
 }

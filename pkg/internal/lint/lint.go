@@ -21,6 +21,7 @@ var rules = []rule{
 	{name: "patch-no-match", severity: record.SeverityError, check: patchNoMatch},
 	{name: "replacement-no-match", severity: record.SeverityError, check: replacementNoMatch},
 	{name: "image-no-match", severity: record.SeverityWarning, check: imageNoMatch},
+	{name: "var-unused", severity: record.SeverityWarning, check: varUnused},
 	{name: "list-items-dropped", severity: record.SeverityWarning, check: listItemsDropped},
 	{name: "patch-directive-leaked", severity: record.SeverityError, check: patchDirectiveLeaked},
 	{name: "container-without-image", severity: record.SeverityError, check: containerWithoutImage},

@@ -1,7 +1,7 @@
 package lint
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
@@ -9,36 +9,75 @@ import (
 // mergeReordered finds where it matters that a merge puts the patch's items first.
 func mergeReordered(c *checker) {
 	c.walkMerges(func(s site) bool {
-		if s.replacedOnPurpose() {
+		switch {
+		case s.replacedOnPurpose():
 			return false
-		}
-		if s.key() != "env" && s.key() != "initContainers" {
-			return true
-		}
-		for _, item := range s.patch.Items() {
-			for _, other := range s.before.Items() {
-				name, passed := item.Name(), other.Name()
-				switch {
-				case !isAhead(s.after, name, passed) || !isAhead(s.final, name, passed):
-				case s.key() == "initContainers" && isAhead(s.before, passed, name):
-					c.report(item.At, "list all init containers in the patch, by name and in their order",
-						"the merge moves %s ahead of %s in %s, so it runs first", name, passed, s)
-				case s.key() == "env" && uses(s.final.Named(name), passed) && (!isAhead(s.before, name, passed) || !uses(s.before.Named(name), passed)):
-					c.report(item.At, "list '- name: "+passed+"' before it in the patch",
-						"the merge puts %s ahead of %s in %s, so $(%s) is not expanded", name, passed, s, passed)
-				}
-			}
+		case !s.patch.Is(trace.List):
+		case s.key() == "env":
+			c.checkEnvOrder(s)
+		case s.key() == "initContainers":
+			c.checkInitOrder(s)
 		}
 		return true
 	})
 }
 
-func isAhead(list *trace.Node, first, second string) bool {
-	i := list.IndexOf(first)
-	return i >= 0 && i < list.IndexOf(second)
+func (c *checker) checkEnvOrder(s site) {
+	before, after, final := orderOf(s.before), orderOf(s.after), orderOf(s.final)
+	for _, item := range s.patch.Items() {
+		name := item.Name()
+		for _, used := range final.variablesOf(name) {
+			wasBroken := before.isAhead(name, used) && slices.Contains(before.variablesOf(name), used)
+			if before.has(used) && after.isAhead(name, used) && final.isAhead(name, used) && !wasBroken {
+				c.report(item.At, "list '- name: "+used+"' before it in the patch",
+					"the merge puts %s ahead of %s in %s, so $(%s) is not expanded", name, used, s, used)
+			}
+		}
+	}
 }
 
-// uses reports whether an env entry refers to another. Two dollars stand for one that starts no reference.
-func uses(entry *trace.Node, name string) bool {
-	return strings.Contains(strings.ReplaceAll(entry.Get("value").Text(), "$$", ""), "$("+name+")")
+func (c *checker) checkInitOrder(s site) {
+	before, after, final := orderOf(s.before), orderOf(s.after), orderOf(s.final)
+	for _, item := range s.patch.Items() {
+		name := item.Name()
+		for _, other := range s.before.Items()[:before.index[name]] {
+			if passed := other.Name(); after.isAhead(name, passed) && final.isAhead(name, passed) {
+				c.report(item.At, "list all init containers in the patch, by name and in their order",
+					"the merge moves %s ahead of %s in %s, so it runs first", name, passed, s)
+				break
+			}
+		}
+	}
+}
+
+// order is a list of named items, and where each name stands first.
+type order struct {
+	list  *trace.Node
+	index map[string]int
+}
+
+func orderOf(list *trace.Node) order {
+	o := order{list: list, index: make(map[string]int, len(list.Items()))}
+	for i, item := range slices.Backward(list.Items()) {
+		o.index[item.Name()] = i
+	}
+	delete(o.index, "")
+	return o
+}
+
+func (o order) has(name string) bool {
+	_, found := o.index[name]
+	return found
+}
+
+func (o order) isAhead(first, second string) bool {
+	return o.has(first) && o.index[first] < o.index[second]
+}
+
+// variablesOf returns the names that an env entry refers to.
+func (o order) variablesOf(name string) []string {
+	if !o.has(name) {
+		return nil
+	}
+	return variablesIn(o.list.Item(o.index[name]).Get("value").Text())
 }

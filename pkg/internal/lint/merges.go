@@ -43,24 +43,25 @@ func (s site) walk(visit func(site) bool) {
 	if !s.patch.IsCollection() || !s.before.Is(s.patch.Kind) || !visit(s) {
 		return
 	}
+	if s.patch.Is(trace.List) {
+		before, after, final := trace.NewItemFinder(s.before), trace.NewItemFinder(s.after), trace.NewItemFinder(s.final)
+		for i, item := range s.patch.Items() {
+			s.down(trace.ItemSegment(item, i), item, before.Find(item), after.Find(item), final.Find(item)).walk(visit)
+		}
+		return
+	}
+	patch, before := trace.NewFieldFinder(s.patch), trace.NewFieldFinder(s.before)
+	after, final := trace.NewFieldFinder(s.after), trace.NewFieldFinder(s.final)
 	for _, field := range s.patch.Fields() {
 		// A merge reads only the first of a repeated key.
-		if field.IsCollection() && s.patch.Get(field.Key) == field {
-			s.down(trace.Segment{Key: field.Key}, field, func(n *trace.Node) *trace.Node { return n.Get(field.Key) }).walk(visit)
+		if key := field.Key; field.IsCollection() && patch.Find(key, 0) == field {
+			s.down(trace.Segment{Key: key}, field, before.Find(key, 0), after.Find(key, 0), final.Find(key, 0)).walk(visit)
 		}
 	}
-	for i, item := range s.patch.Items() {
-		s.down(trace.ItemSegment(item, i), item, func(n *trace.Node) *trace.Node { return counterpart(n, item) }).walk(visit)
-	}
 }
 
-func (s site) down(segment trace.Segment, patch *trace.Node, find func(*trace.Node) *trace.Node) site {
-	return site{change: s.change, path: s.path.Join(segment), patch: patch, before: find(s.before), after: find(s.after), final: find(s.final)}
-}
-
-// counterpart returns the item of a list that an item of a patch names.
-func counterpart(list, item *trace.Node) *trace.Node {
-	return list.Item(slices.IndexFunc(list.Items(), func(other *trace.Node) bool { return trace.SameItem(other, item) }))
+func (s site) down(segment trace.Segment, patch, before, after, final *trace.Node) site {
+	return site{change: s.change, path: s.path.Join(segment), patch: patch, before: before, after: after, final: final}
 }
 
 // directive returns the value of the $patch that governs the site: a field of a map, or an item of its own in a list.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 // describeTarget spells a target as its author did.
@@ -27,9 +28,29 @@ func describeTarget(t trace.Target) string {
 	return "{" + strings.Join(parts, ", ") + "}"
 }
 
+// reportDeleted reports a target that misses only because its object was deleted. The output is then what was meant.
+func (c *checker) reportDeleted(miss trace.Miss, noun string) (reported bool) {
+	if len(miss.Deleted) == 0 {
+		return false
+	}
+	judge := newJudge(miss.Target)
+	for _, candidate := range miss.Deleted {
+		if _, distance := judge.differences(candidate); distance == 0 {
+			history := candidate.Object.History
+			c.reportAs(record.SeverityWarning, miss.At, "remove the "+noun+", unless the object should stay",
+				"the %s selects no object: %s was deleted before it, at %s", noun, candidate.Root.Ref(), history[len(history)-1].Step.At)
+			return true
+		}
+	}
+	return false
+}
+
 // nearestObject says which object a target came closest to and why it missed, or returns "" if none is close.
 func nearestObject(miss trace.Miss) string {
 	const tooFar = 6
+	if len(miss.Among) == 0 {
+		return ""
+	}
 	judge, best, least := newJudge(miss.Target), "", tooFar
 	for _, candidate := range miss.Among {
 		if reasons, distance := judge.differences(candidate); distance < least && distance > 0 {
@@ -69,9 +90,12 @@ func (j judge) differences(candidate trace.Candidate) (reasons []string, distanc
 	if !slices.ContainsFunc(candidate.Names, j.name) {
 		add(j.nameDifference(candidate))
 	}
-	if namespace := cmp.Or(ref.Namespace, "default"); !j.namespace(namespace) && ref.Namespace != "" {
+	switch namespace := cmp.Or(ref.Namespace, "default"); {
+	case j.NoNamespace && namespace != "default":
+		add(1, "it is in the namespace "+namespace+", which the patch must name")
+	case !j.namespace(namespace) && ref.Namespace != "":
 		add(1, "it is in the namespace "+namespace)
-	} else if !j.namespace(ref.Namespace) && !j.namespace(namespace) {
+	case !j.namespace(ref.Namespace) && !j.namespace(namespace):
 		add(1, "it has no namespace at this point")
 	}
 	metadata := candidate.Root.Get("metadata")

@@ -13,19 +13,30 @@ func patchIneffective(c *checker) {
 		if !step.Directive.IsPatch() || step.Failed || len(step.Misses) > 0 || onlyTests(step.Patch) || step.Patch.Encryption == trace.Encrypted {
 			continue
 		}
-		changes := slices.DeleteFunc(slices.Clone(step.Changes), func(change *trace.Change) bool { return trace.Equal(change.Before, change.After) })
+		first := slices.IndexFunc(step.Changes, func(change *trace.Change) bool { return len(effects(change)) > 0 })
 		switch {
 		case len(step.Changes) == 0:
 			c.report(step.At, "fill it in, or remove the entry", "the patch is empty")
-		case len(changes) == 0:
+		case first < 0:
 			c.report(step.At, "remove it, or check its values", "the patch changes nothing: %s is already as it says", step.Changes[0].Before.Ref())
 		default:
-			if by := overwriter(changes); by != nil {
+			if by := overwriter(step.Changes[first:]); by != nil {
 				c.report(step.At, "set the value in one place; the order of fields in a kustomization does not count",
-					"all that the patch changes in %s is overwritten by %s at %s, which runs later", changes[0].Before.Ref(), by.Directive, by.At)
+					"all that the patch changes in %s is overwritten by %s at %s, which runs later", step.Changes[first].Before.Ref(), by.Directive, by.At)
 			}
 		}
 	}
+}
+
+// effects returns the values that a patch changed. A key whose value is null counts too, if the patch adds or removes it.
+func effects(change *trace.Change) []trace.Difference {
+	return slices.DeleteFunc(trace.Diff(change.Before, change.After), func(d trace.Difference) bool {
+		if !trace.Equal(d.Before, d.After) {
+			return false
+		}
+		// A merge also drops empty keys that the patch does not name.
+		return (d.Before == nil) == (d.After == nil) || change.Step.Patch.Role == trace.MergePatch && d.Path.Find(change.Patch) == nil
+	})
 }
 
 // onlyTests reports whether a JSON patch is there to assert, not to change.
@@ -45,13 +56,7 @@ func overwriter(changes []*trace.Change) *trace.Step {
 		if i := slices.IndexFunc(later, func(next *trace.Change) bool { return next.Step.Layer != change.Step.Layer }); i >= 0 {
 			later = later[:i]
 		}
-		if len(later) == 0 {
-			return nil
-		}
-		for _, difference := range trace.Diff(change.Before, change.After) {
-			if trace.Equal(difference.Before, difference.After) {
-				continue
-			}
+		for _, difference := range effects(change) {
 			if by = overwrites(difference, later); by == nil || by == change.Step {
 				return nil
 			}
@@ -62,6 +67,9 @@ func overwriter(changes []*trace.Change) *trace.Step {
 
 // overwrites returns the step that leaves nothing of a difference, or nil.
 func overwrites(difference trace.Difference, later []*trace.Change) *trace.Step {
+	if len(later) == 0 {
+		return nil
+	}
 	last := difference.Path.Find(later[len(later)-1].After)
 	if trace.Equal(last, difference.After) || last.IsCollection() && difference.After.IsCollection() {
 		return nil

@@ -13,6 +13,9 @@ func patchNoMatch(c *checker) {
 			severity = record.SeverityWarning
 		}
 		for _, miss := range step.Misses {
+			if !step.Failed && c.reportDeleted(miss, "patch") {
+				continue
+			}
 			c.reportAs(severity, miss.At, "aim it at an object as it is when the patch runs, or remove the patch",
 				"the patch selects no object: nothing matches %s%s", describeTarget(miss.Target), nearestObject(miss))
 		}

@@ -17,6 +17,8 @@ type reference struct {
 	key string
 	// kind, namespace and dataKey are the fields beside the name, if it has them.
 	kind, namespace, dataKey *trace.Node
+	// group is the API group that stands beside the name, or "".
+	group string
 }
 
 // referenceAt takes a text for a reference under the key that it stands under, or, if that is 'name', the one above.
@@ -32,8 +34,9 @@ func referenceAt(object *trace.Object, node *trace.Node, above trace.Trail) (ref
 	if node.Key == "name" && len(above) > 1 {
 		ref.key = above[:len(above)-1].KeyOf(parent)
 		ref.kind, ref.namespace, ref.dataKey = parent.Get("kind"), parent.Get("namespace"), parent.Get("key")
+		ref.group = cmp.Or(parent.Get("group").Text(), parent.Get("apiGroup").Text(), parent.GVK().Group)
 	} else if stem, ok := strings.CutSuffix(node.Key, "Name"); ok {
-		ref.namespace = parent.Get(stem + "Namespace")
+		ref.kind, ref.namespace = parent.Get(stem+"Kind"), parent.Get(stem+"Namespace")
 	}
 	return ref, len(above) != 2 || parent.Key != "metadata"
 }
@@ -69,17 +72,53 @@ func (r reference) configKind() string {
 	return ""
 }
 
+// fixFor says how to make kustomize update a reference to an object. If nothing else helps, the user can do 'otherwise'.
+func (c *checker) fixFor(ref reference, path trace.Path, to manifest.Ref, otherwise string) string {
+	var keys []string
+	for _, segment := range path {
+		if !segment.Item {
+			keys = append(keys, segment.Key)
+		}
+	}
+	from, joined := ref.from.Root.GVK(), strings.Join(keys, "/")
+	known := slices.ContainsFunc(c.NameFields, func(field trace.NameField) bool {
+		in := field.In
+		return field.Kind == to.Kind && (field.Path == joined || field.Path+"/name" == joined) &&
+			cmp.Or(in.Group, from.Group) == from.Group && cmp.Or(in.Version, from.Version) == from.Version && cmp.Or(in.Kind, from.Kind) == from.Kind
+	})
+	const teach = "teach kustomize this field with a nameReference under configurations"
+	apart := cmp.Or(to.Namespace, "default") != cmp.Or(ref.from.Root.Ref().Namespace, "default")
+	switch sameNamespace := "give " + to.Kind + "/" + to.Name + " and " + ref.from.Root.Ref().String() + " the same namespace"; {
+	case known && apart:
+		return sameNamespace + ": kustomize knows this field, but looks only there"
+	case known:
+		return "check the group and version in the nameReference for this field, or " + otherwise
+	case apart && ref.namespace == nil:
+		return teach + ", and " + sameNamespace
+	}
+	return teach + ", or " + otherwise
+}
+
 // directory finds shipped objects by name.
 type directory struct {
-	current, former map[string][]*trace.Object
+	// current has each object under its name and namespace, and under its name and anyNamespace.
+	current map[placedName][]*trace.Object
+	former  map[string][]*trace.Object
 }
+
+type placedName struct{ name, namespace string }
+
+const anyNamespace = "*"
 
 // newDirectory files under its former names each object for which renamed is true.
 func newDirectory(objects []*trace.Object, renamed func(*trace.Object) bool) directory {
-	d := directory{current: map[string][]*trace.Object{}, former: map[string][]*trace.Object{}}
+	d := directory{current: map[placedName][]*trace.Object{}, former: map[string][]*trace.Object{}}
 	for _, object := range objects {
-		name := object.Root.Ref().Name
-		if d.current[name] = append(d.current[name], object); renamed(object) {
+		ref := object.Root.Ref()
+		for _, key := range []placedName{{ref.Name, ref.Namespace}, {ref.Name, anyNamespace}} {
+			d.current[key] = append(d.current[key], object)
+		}
+		if renamed(object) {
 			for _, name := range object.Names() {
 				d.former[name] = append(d.former[name], object)
 			}
@@ -88,13 +127,15 @@ func newDirectory(objects []*trace.Object, renamed func(*trace.Object) bool) dir
 	return d
 }
 
-// resolves reports whether a shipped object of a kind has the name, where a reference looks for it.
-func (d directory) resolves(kind, namespace, name string) bool {
-	return slices.ContainsFunc(d.current[name], func(object *trace.Object) bool {
-		ref := object.Root.Ref()
-		return ref.Kind == kind && mayBeSame(ref.Namespace, namespace)
-	})
+// resolves reports whether a shipped object of a kind that fits has the name, where a reference looks for it.
+func (d directory) resolves(fits func(kind string) bool, namespace, name string) bool {
+	has := func(namespace string) bool {
+		return slices.ContainsFunc(d.current[placedName{name, namespace}], func(object *trace.Object) bool { return fits(object.Root.GVK().Kind) })
+	}
+	return has(cmp.Or(namespace, anyNamespace)) || has("")
 }
+
+func isKind(wanted string) func(string) bool { return func(kind string) bool { return kind == wanted } }
 
 // mayBeSame reports whether two namespaces can be one in the cluster, where "" becomes that of the context.
 func mayBeSame(a, b string) bool { return a == b || a == "" || b == "" }

@@ -32,7 +32,7 @@ func renamedRefStale(c *checker) {
 			}
 		}
 		if len(objects.former[node.Value]) > 0 && !node.Secret {
-			if ref, ok := referenceAt(object, node, above); ok && (strings.HasSuffix(ref.key, "Ref") || strings.HasSuffix(ref.key, "Refs")) {
+			if ref, ok := referenceAt(object, node, above); ok && (ref.kind.Text() != "" || strings.HasSuffix(ref.key, "Ref") || strings.HasSuffix(ref.key, "Refs")) {
 				c.checkReference(objects, ref, kindTest(ref, kinds), above.PathOf(node))
 			}
 		}
@@ -46,21 +46,21 @@ func renames(change *trace.Change) bool {
 
 func (c *checker) checkReference(objects directory, ref reference, fits func(kind string) bool, path trace.Path) {
 	name := ref.name.Value
-	if slices.ContainsFunc(objects.current[name], func(object *trace.Object) bool {
-		return fits(object.Root.GVK().Kind) && mayBeSame(object.Root.Ref().Namespace, ref.wantedNamespace())
-	}) {
+	if objects.resolves(fits, ref.wantedNamespace(), name) {
 		return
 	}
 	for _, renamed := range objects.former[name] {
 		now := renamed.Root.Ref()
-		if renamed == ref.from || !fits(now.Kind) || !ref.reaches(renamed) {
+		if renamed == ref.from || !fits(now.Kind) || cmp.Or(ref.group, now.Group) != now.Group && now.Group != "" || !ref.reaches(renamed) {
 			continue
 		}
-		const fix = "write the new name, or teach kustomize this field with a nameReference under configurations"
+		fix := c.fixFor(ref, path, now, "write the new name")
 		if now.Name != name {
 			c.report(ref.name.At, fix, "%s of %s still says %s, but that %s is now named %s", path, ref.from.Root.Ref(), name, now.Kind, now.Name)
+			return
 		} else if ref.namespace != nil {
 			c.report(ref.namespace.At, fix, "%s of %s looks in %s, but %s is now in %s", path, ref.from.Root.Ref(), ref.namespace.Text(), now, now.Namespace)
+			return
 		}
 	}
 }
@@ -82,7 +82,7 @@ func kindTest(ref reference, known []string) func(kind string) bool {
 // checkHost checks one match of NAME.NAMESPACE.svc in a text.
 func (c *checker) checkHost(objects directory, from *trace.Object, text *trace.Node, match []int) {
 	name, namespace := text.Value[match[2]:match[3]], text.Value[match[4]:match[5]]
-	if objects.resolves(manifest.Service.Kind, namespace, name) {
+	if objects.resolves(isKind(manifest.Service.Kind), namespace, name) {
 		return
 	}
 	for _, service := range objects.former[name] {
@@ -97,5 +97,6 @@ func (c *checker) checkHost(objects directory, from *trace.Object, text *trace.N
 		}
 		c.report(text.PositionOf(match[2]), "write the new host, or fill it in with a replacement",
 			"%s still has %s, but that Service is now %s.%s.svc", from.Root.Ref(), old, now.Name, cmp.Or(now.Namespace, namespace))
+		return
 	}
 }

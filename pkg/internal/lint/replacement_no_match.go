@@ -9,6 +9,9 @@ func replacementNoMatch(c *checker) {
 			continue
 		}
 		for _, miss := range step.Misses {
+			if c.reportDeleted(miss, "target") {
+				continue
+			}
 			if miss.Rejected {
 				c.report(miss.At, "narrow 'reject', or remove the target",
 					"the target selects no object: 'reject' takes all that match %s", describeTarget(miss.Target))

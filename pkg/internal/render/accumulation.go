@@ -22,7 +22,12 @@ type accumulation struct {
 	objects *set
 	config  *fieldspecs.Config
 	vars    []variable
-	trace   *trace.Trace
+	// varPlaces has the entry of each var, by its name.
+	varPlaces map[string]manifest.Position
+	trace     *trace.Trace
+	// deleted are the objects that patches and plugins have removed, as they last were.
+	deleted []trace.Candidate
+	misses  int
 }
 
 func (b *build) newAccumulation() *accumulation {
@@ -110,6 +115,7 @@ func (l *layer) apply(op operation, objects []*object) error {
 		}
 		if o.annotated = false; roots[i] == nil {
 			l.objects.remove(o)
+			l.deleted = append(l.deleted, trace.Candidate{Object: o.facts, Root: o.facts.Root, Names: everyName(o)})
 		} else {
 			l.objects.rename(o, ids[i])
 		}
@@ -134,10 +140,26 @@ func (a *accumulation) miss(at manifest.Position, target *types.Selector, names 
 		Group: target.Group, Version: target.Version, Kind: target.Kind, Namespace: target.Namespace, Name: target.Name,
 		LabelSelector: target.LabelSelector, AnnotationSelector: target.AnnotationSelector,
 	}}
-	for _, o := range a.objects.all() {
-		miss.Among = append(miss.Among, trace.Candidate{Object: o.facts, Root: o.facts.Root, Names: names(o)})
+	if miss.Deleted = slices.Clip(a.deleted); isLiteral(target.Name) {
+		miss.Deleted = nil
+		for _, candidate := range a.deleted {
+			if slices.Contains(candidate.Names, target.Name) {
+				miss.Deleted = append(miss.Deleted, candidate)
+			}
+		}
+	}
+	if a.mayHint() {
+		for _, o := range a.objects.all() {
+			miss.Among = append(miss.Among, trace.Candidate{Object: o.facts, Root: o.facts.Root, Names: names(o)})
+		}
 	}
 	return miss
+}
+
+// mayHint counts a miss, and reports whether it is one of those that say what was there.
+func (a *accumulation) mayHint() bool {
+	a.misses++
+	return a.misses <= trace.MostHints
 }
 
 func firstAndCurrentName(o *object) []string { return []string{o.first().Name, o.id.Name} }

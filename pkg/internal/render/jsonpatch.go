@@ -67,6 +67,9 @@ func (l *layer) applyJSON(step *trace.Step, patch jsonPatch, target *types.Selec
 	}
 	edit := yamldoc.Edit{At: patch.text.At, Source: patch.sourceOf, Secret: containsAny(patch.secretsMoved(objects))}
 	return l.apply(operation{step: step, edit: edit, patch: patch.text, run: func(o *object) error {
+		if err := l.countCopies(patch, o); err != nil {
+			return err
+		}
 		if step.Directive == trace.Patches {
 			o.res.StorePreviousId()
 		}
@@ -76,6 +79,21 @@ func (l *layer) applyJSON(step *trace.Step, patch jsonPatch, target *types.Selec
 		}
 		return patch.applyTo(o, yamldoc.FromJSON)
 	}}, objects)
+}
+
+// countCopies holds a patch to the build's limit before it runs: each copy can double the object.
+func (l *layer) countCopies(patch jsonPatch, o *object) error {
+	if !slices.ContainsFunc(patch.list, func(operation jsonpatch.Operation) bool { return operation.Kind() == "copy" }) {
+		return nil
+	}
+	for operation := range trace.Operations(patch.text, o.facts.Root) {
+		if operation.Op == "copy" {
+			if err := l.parser.CopySnapshot(operation.Value, operation.Text.At); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (p jsonPatch) applyTo(o *object, parse func(*kyaml.RNode, []byte) error) error {
@@ -133,9 +151,12 @@ func firstMissing(root *trace.Node, pointer string) string {
 func (p jsonPatch) sourceOf(path []string, written *trace.Node) *trace.Node {
 	var best *trace.Node
 	for i, pointer := range slices.Backward(p.pointers) {
+		if len(pointer) > len(path) || !sameSteps(pointer, path) {
+			continue
+		}
 		operation := p.text.Item(i)
 		op := operation.Get("op").Text()
-		if op == "test" || op == "remove" || len(pointer) > len(path) || !slices.EqualFunc(pointer, path[:len(pointer)], sameStep) {
+		if op == "test" || op == "remove" {
 			continue
 		}
 		source := operation.Get("value").Follow(path[len(pointer):]...)
@@ -150,6 +171,15 @@ func (p jsonPatch) sourceOf(path []string, written *trace.Node) *trace.Node {
 	return best
 }
 
-func sameStep(a, b string) bool {
-	return a == b || a != "" && strings.Trim(a+b, "0123456789-") == ""
+// sameSteps reports whether a path starts with a pointer. It looks at the end first, where most differ.
+func sameSteps(pointer, path []string) bool {
+	isIndex := func(step string) bool {
+		return step != "" && (step[0] == '-' || step[0] >= '0' && step[0] <= '9') && strings.Trim(step, "0123456789-") == ""
+	}
+	for i, step := range slices.Backward(pointer) {
+		if step != path[i] && (!isIndex(step) || !isIndex(path[i])) {
+			return false
+		}
+	}
+	return true
 }

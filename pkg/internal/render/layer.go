@@ -117,6 +117,7 @@ func (l *layer) takeIn(part, into *accumulation, at manifest.Position) error {
 			return err
 		}
 	}
+	into.deleted = append(into.deleted, part.deleted...)
 	if part.config != l.configs.Empty {
 		if err := l.mergeConfig(&into.config, part.config, at); err != nil {
 			return err
@@ -179,6 +180,9 @@ func (l *layer) declareAll(objects []yamldoc.Object, into *accumulation, at mani
 
 func (l *layer) addLayer(files *loader, into *accumulation, ref reference, component bool) error {
 	at := ref.at
+	if err := l.census.admit(files.Root(), at); err != nil {
+		return err
+	}
 	below, err := l.readLayer(files, into, at)
 	switch {
 	case err != nil:

@@ -75,11 +75,12 @@ func (l *layer) mergeTargets(step *trace.Step, patch mergePatch, target *types.S
 	id := patch.res.OrgId()
 	objects := l.objects.everHolding(id)
 	if len(objects) == 0 {
-		id.Namespace = id.EffectiveNamespace()
 		if id.IsClusterScoped() {
 			id.Namespace = ""
 		}
-		step.Misses = append(step.Misses, l.miss(step.At, &types.Selector{ResId: id}, everyName))
+		miss := l.miss(step.At, &types.Selector{ResId: id}, everyName)
+		miss.Target.NoNamespace = id.Namespace == "" && !id.IsClusterScoped()
+		step.Misses = append(step.Misses, miss)
 		return nil, failure(step.At, "check the apiVersion, kind, name and namespace at "+patch.text.At.String(), "there is no %s to patch", describe(id))
 	}
 	if len(objects) > 1 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/kustomize/api/filters/fieldspec"
 	"sigs.k8s.io/kustomize/api/filters/nameref"
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -57,13 +58,22 @@ func (l *layer) updateReferences(step *trace.Step) error {
 			for _, spec := range referred.Referrers {
 				if kind.IsSelected(&spec.Gvk) {
 					filter := nameref.Filter{NameFieldToUpdate: spec, ReferralTarget: referred.Gvk}
-					r.filters[kind] = append(r.filters[kind], referenceFilter{filter, splitSpecPath(spec.Path)})
+					path := splitSpecPath(spec.Path)
+					r.filters[kind] = append(r.filters[kind], referenceFilter{filter, path})
+					l.trace.NameFields = append(l.trace.NameFields, nameField(spec.Gvk, path, referred.Kind))
 				}
 			}
 		}
 	}
 	referrers := slices.DeleteFunc(slices.Clone(l.objects.all()), func(o *object) bool { return len(r.filters[o.first().Gvk]) == 0 })
 	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true}, run: r.update}, referrers)
+}
+
+func nameField(in resid.Gvk, path []string, kind string) trace.NameField {
+	return trace.NameField{
+		In:   schema.GroupVersionKind{Group: in.Group, Version: in.Version, Kind: in.Kind},
+		Path: strings.ReplaceAll(strings.Join(path, "/"), "[]", ""), Kind: kind,
+	}
 }
 
 func (r *references) add(o *object) {

@@ -23,9 +23,10 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
 
-// The limits of one build, beside [yamldoc.MaxAliased].
+// The limits of one build, beside [yamldoc.MaxCopied].
 const (
 	maxFileSize = 32 << 20
+	maxTreeSize = 256 << 20
 	maxLayers   = 50_000
 	maxDepth    = 100
 )
@@ -63,6 +64,7 @@ type build struct {
 	factory   *resmap.Factory
 	validator ifc.Validator
 	layers    atomic.Int64
+	census    census
 	// ownsSchema is true when the build runs alone, and may change the library's OpenAPI schema.
 	ownsSchema bool
 	// buildMetadata is the root's. That of any other layer counts for nothing.
@@ -92,6 +94,7 @@ func (b *build) run(dir string, result *Result) error {
 		return err
 	}
 	defer root.close()
+	b.census.root, b.census.uses = root, map[string]int{}
 	all := b.newAccumulation()
 	result.Trace = all.trace
 	top, err := b.readLayer(root, all, place(root.name(".")))

@@ -6,9 +6,11 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 )
 
+func isLiteral(pattern string) bool { return pattern != "" && regexp.QuoteMeta(pattern) == pattern }
+
 // mayMatch returns at least the objects that have or had a name that a regular expression matches whole.
 func (s *set) mayMatch(pattern string) []*object {
-	if pattern == "" || regexp.QuoteMeta(pattern) != pattern {
+	if !isLiteral(pattern) {
 		return s.all()
 	}
 	return s.named(pattern, func(*object) bool { return true })

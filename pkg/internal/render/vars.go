@@ -2,11 +2,12 @@ package render
 
 import (
 	"fmt"
-	"slices"
+	"sync/atomic"
 
 	"sigs.k8s.io/kustomize/api/filters/refvar"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
@@ -44,12 +45,21 @@ func (l *layer) bindVars() error {
 
 func (a *accumulation) addVars(vars []variable) error {
 	for _, v := range vars {
-		if i := slices.IndexFunc(a.vars, func(other variable) bool { return other.Name == v.Name }); i >= 0 {
-			return failure(v.at, "give each var its own name, or use replacements", "the var %s is declared already at %s", v.Name, a.vars[i].at)
+		if at, taken := a.varPlaces[v.Name]; taken {
+			return failure(v.at, "give each var its own name, or use replacements", "the var %s is declared already at %s", v.Name, at)
+		} else if a.varPlaces == nil {
+			a.varPlaces = map[string]manifest.Position{}
 		}
-		a.vars = append(a.vars, v)
+		a.vars, a.varPlaces[v.Name] = append(a.vars, v), v.at
 	}
 	return nil
+}
+
+// varValue is what a var stands for.
+type varValue struct {
+	value any
+	at    manifest.Position
+	used  atomic.Bool
 }
 
 func (l *layer) resolveVars(step *trace.Step) error {
@@ -57,7 +67,7 @@ func (l *layer) resolveVars(step *trace.Step) error {
 		return nil
 	}
 	step.At = l.vars[0].at
-	values := map[string]any{}
+	values := map[string]*varValue{}
 	var secrets []string
 	for _, v := range l.vars {
 		if v.object == nil || v.object.deleted {
@@ -67,20 +77,41 @@ func (l *layer) resolveVars(step *trace.Step) error {
 		if err != nil {
 			return failure(v.at, "check the fieldPath", "%s has no %s for the var %s", describe(v.object.id), v.FieldRef.FieldPath, v.Name)
 		}
-		if values[v.Name] = value; followFieldPath(v.object.facts.Root, v.FieldRef.FieldPath).HoldsSecret() {
+		if values[v.Name] = (&varValue{value: value, at: v.at}); followFieldPath(v.object.facts.Root, v.FieldRef.FieldPath).HoldsSecret() {
 			secrets = append(secrets, fmt.Sprint(value))
 		}
 	}
-	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true, Secret: containsAny(secrets)}, run: func(o *object) error {
-		replace := refvar.MakePrimitiveReplacer(map[string]int{}, values)
-		for _, spec := range l.config.VarReference {
-			if !o.id.IsSelected(&spec.Gvk) {
-				continue
+	edit := yamldoc.Edit{InPlace: true, Secret: containsAny(secrets)}
+	if err := l.apply(operation{step: step, edit: edit, run: func(o *object) error { return l.fillIn(o, values) }}, l.objects.all()); err != nil {
+		return err
+	}
+	for _, v := range l.vars {
+		if !values[v.Name].used.Load() {
+			step.Misses = append(step.Misses, trace.Miss{At: v.at, Target: trace.Target{Name: v.Name}})
+		}
+	}
+	return nil
+}
+
+// fillIn replaces the vars in an object. The library's own replacer would log the content of a var that is a map.
+func (l *layer) fillIn(o *object, values map[string]*varValue) (err error) {
+	replace := func(name string) any {
+		if v := values[name]; v != nil && err == nil {
+			switch v.value.(type) {
+			case string, int, int32, int64, float32, float64, bool:
+				v.used.Store(true)
+				err = l.parser.Copy(&yaml.Node{Value: fmt.Sprint(v.value)}, v.at)
+				return v.value
 			}
+		}
+		return "$(" + name + ")"
+	}
+	for _, spec := range l.config.VarReference {
+		if o.id.IsSelected(&spec.Gvk) {
 			if err := o.res.ApplyFilter(refvar.Filter{MappingFunc: replace, FieldSpec: spec}); err != nil {
 				return err
 			}
 		}
-		return nil
-	}}, l.objects.all())
+	}
+	return err
 }

@@ -106,47 +106,6 @@ func (f *FieldFinder) Find(key string, likely int) *Node {
 	return f.index[key]
 }
 
-// PairItems returns, for each item of a list's later version, the index of the earlier item that it is, or -1.
-func PairItems(before, after []*Node) []int {
-	origins := make([]int, len(after))
-	taken := make([]bool, len(before))
-	for i, item := range after {
-		if origins[i] = -1; i < len(before) && Equal(before[i], item) {
-			origins[i], taken[i] = i, true
-		}
-	}
-	pair := func(same func(i, j int) bool) {
-		for i := range after {
-			for j := 0; origins[i] < 0 && j < len(before); j++ {
-				if !taken[j] && same(i, j) {
-					origins[i], taken[j] = j, true
-				}
-			}
-		}
-	}
-	pair(func(i, j int) bool { return Equal(before[j], after[i]) })
-	pair(func(i, j int) bool { return SameItem(before[j], after[i]) })
-	// In a list that kept its length, what is left was edited where it stands.
-	pair(func(i, j int) bool { return i == j && len(before) == len(after) })
-	return origins
-}
-
-// SameItem reports whether two items of a list agree in the field that tells its items apart.
-func SameItem(a, b *Node) bool {
-	key := ItemKey(a, b)
-	return key != "" && a.Get(key).Text() == b.Get(key).Text()
-}
-
-// ItemKey returns the field that tells two items of a list apart, or "" if they share none.
-func ItemKey(a, b *Node) string {
-	for _, key := range [...]string{"mountPath", "devicePath", "containerPort", "name", "port", "ip", "topologyKey", "key"} {
-		if a.Get(key).Text() != "" && b.Get(key).Text() != "" {
-			return key
-		}
-	}
-	return ""
-}
-
 // RepeatedFields returns the fields of a map whose key an earlier field has.
 func (n *Node) RepeatedFields() []*Node {
 	var repeated []*Node

@@ -27,6 +27,8 @@ type Node struct {
 	Kind Kind
 	// Secret is true for a Secret's value, and for a copy of one.
 	Secret bool
+	// WasNull is true for text that kustomize made of a null.
+	WasNull bool
 	// TextLine is the line on which the text of a block or a file starts, and 0 for any other value.
 	TextLine int32
 	// At is the place of the field's key, or of the list's item.

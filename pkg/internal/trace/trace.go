@@ -19,6 +19,18 @@ type Trace struct {
 	Steps []*Step
 	// Output is empty when the render failed.
 	Output []*Object
+	// NameFields are the fields in which kustomize updates the name of a renamed object.
+	NameFields []NameField
+}
+
+// NameField is a field that kustomize knows to hold the name of an object.
+type NameField struct {
+	// In is the type that has the field. An empty part stands for any.
+	In schema.GroupVersionKind
+	// Path is the keys that lead to the field, joined by slashes.
+	Path string
+	// Kind is that of the object which it names.
+	Kind string
 }
 
 // Role is what a file is to the kustomization that names it.
@@ -136,6 +148,9 @@ type Change struct {
 	Patch *Node
 }
 
+// MostHints is how many misses of a layer say what was there to select. Each takes a look at all objects.
+const MostHints = 20
+
 // Miss is a target that selected nothing.
 type Miss struct {
 	At     manifest.Position
@@ -144,6 +159,8 @@ type Miss struct {
 	Rejected bool
 	// Among are the objects that were there to select.
 	Among []Candidate
+	// Deleted are objects that the target may have selected, had an earlier step not deleted them.
+	Deleted []Candidate
 	// Images are the images that were there to match, when the target is an image's name.
 	Images []string
 }
@@ -152,6 +169,8 @@ type Miss struct {
 type Target struct {
 	Group, Version, Kind, Namespace, Name string
 	LabelSelector, AnnotationSelector     string
+	// NoNamespace is true when the target takes only an object in no namespace, or in default.
+	NoNamespace bool
 }
 
 // Candidate is an object as a target saw it.

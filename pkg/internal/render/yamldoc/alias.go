@@ -4,11 +4,14 @@ import (
 	"fmt"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
 
 const (
-	// MaxAliased is how many values the aliases of one build may stand for.
-	MaxAliased = 500_000
+	// MaxCopied is how many values the copies of one build may add: aliases, JSON patches' copies, replacements and vars.
+	MaxCopied = 500_000
 	// A long string counts as many values.
 	bytesPerValue = 100
 	maxNesting    = 200
@@ -62,12 +65,41 @@ func (c *aliasCounter) measureAlias(alias *yaml.Node) (size, error) {
 	if !complete {
 		return size{}, &Error{At: c.text.position(alias.Line), Cause: "this alias is inside the value that it names", Fix: "move it out, or write the value in full"}
 	}
-	if c.parser.aliased.Add(int64(named.values)) > MaxAliased {
-		return size{}, &Error{
-			At:    c.text.position(alias.Line),
-			Cause: fmt.Sprintf("the aliases up to this one stand for more than %d values", MaxAliased),
-			Fix:   "nest fewer aliases",
+	return named, c.parser.copy(named.values, c.text.position(alias.Line))
+}
+
+// Copy counts a copy of a value against the build's limit, before it is made. The value that it replaces is free.
+func (p *Parser) Copy(value *yaml.Node, at manifest.Position) error {
+	return p.copy(valuesIn(value)-1, at)
+}
+
+// CopySnapshot is [Parser.Copy] for a snapshot.
+func (p *Parser) CopySnapshot(value *trace.Node, at manifest.Position) error {
+	values := -1
+	value.Walk(func(node *trace.Node, above trace.Trail) bool {
+		if values += 1 + len(node.Value)/bytesPerValue; above.Up(1).Is(trace.Map) {
+			values++
 		}
+		return true
+	})
+	return p.copy(values, at)
+}
+
+func valuesIn(node *yaml.Node) int {
+	values := 1 + len(node.Value)/bytesPerValue
+	for _, child := range node.Content {
+		values += valuesIn(child)
 	}
-	return named, nil
+	return values
+}
+
+func (p *Parser) copy(values int, at manifest.Position) error {
+	if values <= 0 || p.copied.Add(int64(values)) <= MaxCopied {
+		return nil
+	}
+	return &Error{
+		At:    at,
+		Cause: fmt.Sprintf("with this one, the build's aliases and other copies stand for more than %d values", MaxCopied),
+		Fix:   "make fewer copies, and none of other copies",
+	}
 }

@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,7 +109,16 @@ func (e *editor) scalar(old, source *trace.Node, node *yaml.Node, key string, se
 			written.TextLine, written.Typed = source.TextLine, source.Typed
 		}
 	}
+	if was := cmp.Or(source, old); was.Is(trace.Null) && was.Value == "" && e.spellsNull(written) {
+		written.At, written.WasNull = was.At, true
+	}
 	return written
+}
+
+// spellsNull reports whether a value is the text that kustomize makes of a null label or annotation.
+// An empty one is just empty, except in a merge patch, where it asks to remove the key.
+func (e *editor) spellsNull(written *trace.Node) bool {
+	return written.Is(trace.String) && (strings.EqualFold(written.Value, "null") || written.Value == "~" || written.Value == "" && e.Marks != nil)
 }
 
 func (e *editor) collection(old, source *trace.Node, kind trace.Kind, key string, children []*trace.Node) *trace.Node {

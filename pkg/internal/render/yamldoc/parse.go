@@ -60,8 +60,8 @@ func (e *Error) Error() string { return e.At.String() + ": " + e.Cause + "; " + 
 
 // Parser parses the files of one build, and holds them to its limits together. It is safe for concurrent use.
 type Parser struct {
-	aliased atomic.Int64
-	marks   atomic.Int64
+	copied atomic.Int64
+	marks  atomic.Int64
 }
 
 // Settings reads a file that kustomize turns into JSON: only its first document counts, and it is typed by YAML 1.1.
