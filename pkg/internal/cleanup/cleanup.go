@@ -8,6 +8,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -27,12 +28,16 @@ type Options struct {
 	Secrets bool
 	// IgnoreUnseen deletes even though some kind that could hold a reference cannot be listed. Workloads always must be.
 	IgnoreUnseen bool
+	// Confirmed are the objects of a [Question] to which the user has said yes.
+	Confirmed []manifest.Ref
 
 	// Releases holds what each known release owns, by its name. What any other release applied is kept.
 	Releases map[string][]manifest.Owned
+	// ShippedKinds holds, by release, the custom kinds that it once shipped. Those in its inventory need not be repeated.
+	ShippedKinds map[string][]schema.GroupKind
 	// Busy names the releases whose lock someone else holds. Their families are kept.
 	Busy []string
-	// Reload, if set, gives Releases and Busy afresh whenever references are checked again.
+	// Reload, if set, gives Releases and Busy again whenever references are checked again.
 	Reload func(context.Context) (releases map[string][]manifest.Owned, busy []string, err error)
 	// Release is set inside ship: only that release's families are cleaned, with no minimum age.
 	Release string
@@ -44,13 +49,15 @@ type Options struct {
 type Decisions struct {
 	// Notes say what could not be looked at.
 	Notes []record.Note
+	// Question is what a user at a terminal should be asked, or nil.
+	Question *Question
 
 	cluster *kube.Cluster
 	catalog *kube.Catalog
 	options Options
 	now     time.Time
-	// members are in the order of their identities.
-	members []*member
+	// candidates are in the order of their identities.
+	candidates []*candidate
 }
 
 // Plan decides what becomes of each object whose name ends like a generated one's. It writes nothing.
@@ -62,14 +69,14 @@ func Plan(ctx context.Context, cluster *kube.Cluster, catalog *kube.Catalog, opt
 	if d.options.MinAge > 0 {
 		d.now = cluster.ServerTime(ctx)
 	}
-	if err := d.listMembers(ctx); err != nil {
+	if err := d.listCandidates(ctx); err != nil {
 		return nil, err
 	}
-	if len(d.members) == 0 {
+	if len(d.candidates) == 0 {
 		return d, nil
 	}
-	// Reading is in order of cost. An ordinary ship stops early, with an old ReplicaSet for every old member.
-	found := d.newSurvey()
+	// Reading is in order of cost. An ordinary ship stops early, with an old ReplicaSet for every old candidate.
+	found := d.newScan()
 	if err := found.readWorkloads(ctx); err != nil {
 		return nil, err
 	}
@@ -86,38 +93,39 @@ func Plan(ctx context.Context, cluster *kube.Cluster, catalog *kube.Catalog, opt
 	if d.decide(found); d.Doomed() > 0 {
 		d.Notes = found.notes()
 	}
+	d.Question = d.facts(found).question(d.candidates)
 	return d, nil
 }
 
 // Entries returns every decision: [record.Kept] with its reason, or [record.ToDelete] with a ConfigMap's content.
 // Inside ship it leaves out what is rendered now.
 func (d *Decisions) Entries() []record.Cleanup {
-	entries := make([]record.Cleanup, len(d.members))
-	for i, m := range d.members {
-		entries[i] = record.Cleanup{Kind: m.Kind, Namespace: m.Namespace, Name: m.Name, Action: m.action, Reason: m.reason}
-		if m.action != record.Kept {
-			entries[i].Content = m.content
+	entries := make([]record.Cleanup, len(d.candidates))
+	for i, c := range d.candidates {
+		entries[i] = record.Cleanup{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name, Action: c.action, Reason: c.reason}
+		if c.action != record.Kept {
+			entries[i].Content = c.content
 		}
 	}
 	return entries
 }
 
 // Doomed returns how many objects are to be deleted.
-func (d *Decisions) Doomed() int { return len(d.doomed()) }
+func (d *Decisions) Doomed() int { return len(d.toDelete()) }
 
-func (d *Decisions) doomed() []*member {
-	return slices.DeleteFunc(slices.Clone(d.members), func(m *member) bool { return m.action != record.ToDelete })
+func (d *Decisions) toDelete() []*candidate {
+	return slices.DeleteFunc(slices.Clone(d.candidates), func(c *candidate) bool { return c.action != record.ToDelete })
 }
 
-func (d *Decisions) decide(found *survey) {
+func (d *Decisions) decide(found *scan) {
 	known := d.facts(found)
-	for _, m := range d.members {
-		m.action, m.reason = known.decide(m)
+	for _, c := range d.candidates {
+		c.action, c.reason = known.decide(c)
 	}
 }
 
-func (d *Decisions) facts(found *survey) *facts {
-	return newFacts(d.options, d.now, d.members, found.references, found.gaps)
+func (d *Decisions) facts(found *scan) *facts {
+	return newFacts(d.options, d.now, d.candidates, found.references, found.unlisted)
 }
 
 // scope returns the namespaces to list in, given the objects that matter.

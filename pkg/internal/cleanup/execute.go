@@ -27,7 +27,7 @@ const (
 // It returns the entries as they stand afterwards, also with an error.
 func (d *Decisions) Execute(ctx context.Context) ([]record.Cleanup, error) {
 	var trustedUntil time.Time
-	for batch := range slices.Chunk(d.doomed(), batchSize) {
+	for batch := range slices.Chunk(d.toDelete(), batchSize) {
 		if start := time.Now(); start.After(trustedUntil) {
 			if err := d.recheck(ctx); err != nil {
 				return d.Entries(), err
@@ -35,9 +35,9 @@ func (d *Decisions) Execute(ctx context.Context) ([]record.Cleanup, error) {
 			trustedUntil = time.Now().Add(max(recheckEvery, (recheckShare-1)*time.Since(start)))
 		}
 		errs := make([]error, len(batch))
-		kube.Each(batch, func(i int, m *member) {
-			if m.action == record.ToDelete {
-				errs[i] = d.delete(ctx, m)
+		kube.Each(batch, func(i int, c *candidate) {
+			if c.action == record.ToDelete {
+				errs[i] = d.delete(ctx, c)
 			}
 		})
 		if err := cmp.Or(errs...); err != nil {
@@ -49,7 +49,7 @@ func (d *Decisions) Execute(ctx context.Context) ([]record.Cleanup, error) {
 
 // recheck can only spare: what the plan kept was neither shown nor recorded as going.
 func (d *Decisions) recheck(ctx context.Context) error {
-	found := d.newSurvey()
+	found := d.newScan()
 	var group errgroup.Group
 	group.Go(func() error { return found.readOthers(ctx) })
 	group.Go(func() error { return found.readConfig(ctx) })
@@ -68,26 +68,26 @@ func (d *Decisions) recheck(ctx context.Context) error {
 		return err
 	}
 	known := d.facts(found)
-	for _, m := range d.doomed() {
-		m.action, m.reason = known.decide(m)
+	for _, c := range d.toDelete() {
+		c.action, c.reason = known.decide(c)
 	}
 	return nil
 }
 
-func (d *Decisions) delete(ctx context.Context, m *member) error {
-	err := d.cluster.Delete(ctx, d.catalog.Versions(m.GroupKind())[0], &metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name},
-		metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &m.uid, ResourceVersion: &m.resourceVersion}})
+func (d *Decisions) delete(ctx context.Context, c *candidate) error {
+	err := d.cluster.Delete(ctx, d.catalog.Versions(c.GroupKind())[0], &metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name},
+		metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &c.uid, ResourceVersion: &c.resourceVersion}})
 	switch {
 	case err == nil:
-		m.action = record.Deleted
+		c.action = record.Deleted
 		return nil
 	case apierrors.IsConflict(err):
-		m.action, m.reason = record.Kept, "it changed while kz was deciding"
+		c.action, c.reason = record.Kept, "it changed while kz was deciding"
 		return nil
 	case kube.IsRefusal(err):
-		m.action, m.reason = record.Kept, "the server refused to delete it"
+		c.action, c.reason = record.Kept, "the server refused to delete it"
 		return fmt.Errorf("cannot delete %s in namespace %s: %w; get that allowed, or annotate it %s",
-			m.Ref, m.Namespace, err, manifest.KeepAnnotation)
+			c.Ref, c.Namespace, err, manifest.KeepAnnotation)
 	}
-	return fmt.Errorf("cannot tell whether %s in namespace %s was deleted: %w; run 'kubectl kz gc' again", m.Ref, m.Namespace, err)
+	return fmt.Errorf("cannot tell whether %s in namespace %s was deleted: %w; run 'kubectl kz gc' again", c.Ref, c.Namespace, err)
 }

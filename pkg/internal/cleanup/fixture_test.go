@@ -32,17 +32,17 @@ func parse(format string, args ...any) *unstructured.Unstructured {
 
 func configMapRef(name string) manifest.Ref { return manifest.NewRef(manifest.ConfigMap, "cafe", name) }
 
-// orphan returns a member that no rule has a reason of its own to keep.
-func orphan(ref manifest.Ref) *member {
-	return &member{Ref: ref, family: ref.Family(), origin: generated, content: &record.ConfigMapContent{}}
+// orphan returns a candidate that no rule has a reason of its own to keep.
+func orphan(ref manifest.Ref) *candidate {
+	return &candidate{Ref: ref, family: ref.Family(), origin: generated, content: &record.ConfigMapContent{}}
 }
 
-func factsOf(options Options, members []*member, objects ...*unstructured.Unstructured) *facts {
-	refs := newReferences(members)
+func factsOf(options Options, candidates []*candidate, objects ...*unstructured.Unstructured) *facts {
+	refs := newReferences(candidates)
 	for _, object := range objects {
 		refs.add(object)
 	}
-	return newFacts(options, time.Time{}, members, refs, nil)
+	return newFacts(options, time.Time{}, candidates, refs, nil)
 }
 
 func podSpec(configMap string) string {

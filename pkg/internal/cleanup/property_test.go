@@ -125,12 +125,12 @@ func TestNothingReferencedIsDeleted(t *testing.T) {
 			namespace = append(namespace, parse("{metadata: {name: holder-%d, namespace: %s}, %s}", i, ref.Namespace, holder))
 			named[ref] = true
 		}
-		members := make([]*member, len(refs))
+		candidates := make([]*candidate, len(refs))
 		for i, ref := range refs {
-			members[i] = orphan(ref)
+			candidates[i] = orphan(ref)
 		}
-		known := factsOf(options, members, namespace...)
-		for _, m := range members {
+		known := factsOf(options, candidates, namespace...)
+		for _, m := range candidates {
 			switch action, reason := known.decide(m); {
 			case named[m.Ref] && action != record.Kept:
 				t.Fatalf("%s is named, yet goes: %s", m.Ref, reason)

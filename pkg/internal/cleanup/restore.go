@@ -77,11 +77,11 @@ func restore(ctx context.Context, cluster *kube.Cluster, entry record.Cleanup, d
 		return action, "clean-up takes it again unless it is used, or annotated " + manifest.KeepAnnotation, nil
 	}
 	if !apierrors.IsAlreadyExists(err) {
-		return record.NotRestored, "the server did not create it", fmt.Errorf("%w; mend that, and restore again", err)
+		return record.NotRestored, "the server did not create it", fmt.Errorf("%w; fix that, and restore again", err)
 	}
 	live, err := client.Get(ctx, entry.Name, metav1.GetOptions{})
 	if err != nil {
-		return record.NotRestored, "it exists, and cannot be read", fmt.Errorf("%w; mend that, and restore again", err)
+		return record.NotRestored, "it exists, and cannot be read", fmt.Errorf("%w; fix that, and restore again", err)
 	}
 	if !maps.Equal(live.Data, content.Data) || !maps.EqualFunc(live.BinaryData, content.BinaryData, bytes.Equal) {
 		return record.NotRestored, "it exists with other content", errOtherContent

@@ -1,69 +1,78 @@
 package cleanup
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// facts is all that the rules go by. Each rule returns its reason to keep a member, or "" if it has none.
+// facts is all that the rules go by. Each rule returns its reason to keep a candidate, or "" if it has none.
 type facts struct {
 	options   Options
 	now       time.Time
-	releases  ledger
+	releases  inventories
 	referrers map[manifest.Ref][]referrer
-	// inUse holds, by family, the newest member that is in use.
-	inUse map[manifest.Ref]*member
-	// unseen holds, by kind, the resources that could name such an object and could not be listed.
-	unseen map[string][]string
+	// inUse holds, by family, the newest candidate that is in use.
+	inUse map[manifest.Ref]*candidate
+	// unlisted are the kinds that could not be listed, in the order of their names.
+	unlisted []unlistedKind
+	// operators holds, by family, the kinds that own something that uses it.
+	operators map[manifest.Ref]sets.Set[schema.GroupKind]
 }
 
-func newFacts(options Options, now time.Time, members []*member, refs *references, gaps []gap) *facts {
+func newFacts(options Options, now time.Time, candidates []*candidate, refs *references, unlisted []unlistedKind) *facts {
 	f := &facts{
-		options: options, now: now, releases: newLedger(options), referrers: refs.resolve(options.KeepRevisions, options.Leaving),
-		inUse: map[manifest.Ref]*member{}, unseen: map[string][]string{},
+		options: options, now: now, releases: newInventories(options), referrers: refs.resolve(options.KeepRevisions, options.Leaving),
+		inUse: map[manifest.Ref]*candidate{}, operators: map[manifest.Ref]sets.Set[schema.GroupKind]{},
+		unlisted: slices.SortedFunc(slices.Values(unlisted), func(a, b unlistedKind) int { return cmp.Compare(a.name(), b.name()) }),
 	}
-	for _, m := range members {
-		used := slices.ContainsFunc(f.referrers[m.Ref], referrer.uses)
-		if other := f.inUse[m.family]; used && (other == nil || m.created.After(other.created)) {
-			f.inUse[m.family] = m
+	for _, c := range candidates {
+		used := slices.ContainsFunc(f.referrers[c.Ref], referrer.uses)
+		if other := f.inUse[c.family]; used && (other == nil || c.created.After(other.created)) {
+			f.inUse[c.family] = c
 		}
 	}
-	for _, kind := range options.kinds() {
-		f.unseen[kind.Kind] = hiding(gaps, kind)
+	for family, users := range refs.familyUsers {
+		f.operators[family] = sets.New[schema.GroupKind]()
+		for owner := range refs.ancestors(users...) {
+			f.operators[family].Insert(owner.GroupKind())
+		}
 	}
 	return f
 }
 
 // decide asks the rules, the most telling first.
-func (f *facts) decide(m *member) (record.CleanupAction, string) {
-	for _, rule := range []func(*member) string{
-		f.referenced, f.rendered, f.notGenerated, f.somebodyElses, f.notSuperseded, f.tooYoung, f.perhapsReferenced, f.notRestorable,
+func (f *facts) decide(c *candidate) (record.CleanupAction, string) {
+	for _, rule := range []func(*candidate) string{
+		f.referenced, f.rendered, f.notGenerated, f.claimed, f.notSuperseded, f.tooYoung, f.maybeReferenced, f.notRestorable,
 	} {
-		if reason := rule(m); reason != "" {
+		if reason := rule(c); reason != "" {
 			return record.Kept, reason
 		}
 	}
-	reason := f.supersession(m)
-	if waived := f.referrers[m.Ref]; len(waived) > 0 {
+	reason := f.whyObsolete(c)
+	if waived := f.referrers[c.Ref]; len(waived) > 0 {
 		reason += fmt.Sprintf("; %s names it, but is past --keep-revisions", waived[0].Ref)
 	}
 	return record.ToDelete, reason
 }
 
-func (f *facts) referenced(m *member) string {
-	counted := slices.DeleteFunc(slices.Clone(f.referrers[m.Ref]), func(r referrer) bool { return r.role == waivedRevision })
+func (f *facts) referenced(c *candidate) string {
+	counted := slices.DeleteFunc(slices.Clone(f.referrers[c.Ref]), func(r referrer) bool { return r.role == waivedRevision })
 	if len(counted) == 0 {
 		return ""
 	}
 	first := counted[0]
 	name := first.String()
-	if first.Namespace != "" && first.Namespace != m.Namespace {
+	if first.Namespace != "" && first.Namespace != c.Namespace {
 		name += " in namespace " + first.Namespace
 	}
 	if len(counted) > 1 {
@@ -72,32 +81,34 @@ func (f *facts) referenced(m *member) string {
 	switch {
 	case first.uses():
 		return "used by " + name
+	case first.role == dependent:
+		return "deleting it would delete " + name + " too"
 	case first.role == oldRevision:
 		return "needed to roll back to " + name
 	}
 	return "named by " + name
 }
 
-func (f *facts) rendered(m *member) string {
-	if release, ok := f.releases.find(m.Ref, func(h holding) bool { return h.Rendered }); ok {
+func (f *facts) rendered(c *candidate) string {
+	if release, ok := f.releases.find(c.Ref, func(entry inventoryEntry) bool { return entry.Rendered }); ok {
 		return "rendered by release " + release
 	}
 	return ""
 }
 
-func (*facts) notGenerated(m *member) string {
-	if m.origin == handMade {
+func (*facts) notGenerated(c *candidate) string {
+	if c.origin == handMade {
 		return "its suffix is not the hash of its content: made by hand, or edited since"
 	}
 	return ""
 }
 
-func (f *facts) somebodyElses(m *member) string {
-	if m.claim != "" {
-		return m.claim
+func (f *facts) claimed(c *candidate) string {
+	if c.claim != "" {
+		return c.claim
 	}
-	known := f.releases.releases[m.family]
-	for _, release := range slices.Concat(m.appliedBy, known) {
+	known := f.releases.releases[c.family]
+	for _, release := range slices.Concat(c.appliedBy, known) {
 		switch {
 		case slices.Contains(f.options.Busy, release):
 			return fmt.Sprintf("release %s is being changed now, and may be about to use it", release)
@@ -108,22 +119,22 @@ func (f *facts) somebodyElses(m *member) string {
 	return ""
 }
 
-func (f *facts) notSuperseded(m *member) string {
-	if f.supersession(m) == "" {
+func (f *facts) notSuperseded(c *candidate) string {
+	if f.whyObsolete(c) == "" {
 		return "none of its family is in use, so a program may read it through the API; --unused deletes it"
 	}
 	return ""
 }
 
-// supersession says why a member's time is over, or returns "" if nothing shows that it is.
-func (f *facts) supersession(m *member) string {
-	if successor, ok := f.releases.rendered[m.family]; ok && successor != m.Ref {
+// whyObsolete says why a candidate's time is over, or returns "" if nothing shows that it is.
+func (f *facts) whyObsolete(c *candidate) string {
+	if successor, ok := f.releases.rendered[c.family]; ok && successor != c.Ref {
 		return "superseded by " + successor.Name
 	}
-	if successor := f.inUse[m.family]; successor != nil && successor.Ref != m.Ref {
+	if successor := f.inUse[c.family]; successor != nil && successor.Ref != c.Ref {
 		return "superseded by " + successor.Name
 	}
-	if release, ok := f.releases.find(m.Ref, func(h holding) bool { return h.Generated && !h.Rendered }); ok {
+	if release, ok := f.releases.find(c.Ref, func(entry inventoryEntry) bool { return entry.Generated && !entry.Rendered }); ok {
 		return fmt.Sprintf("release %s no longer renders it", release)
 	}
 	if f.options.Unused {
@@ -132,25 +143,18 @@ func (f *facts) supersession(m *member) string {
 	return ""
 }
 
-func (f *facts) tooYoung(m *member) string {
-	if age := max(0, f.now.Sub(m.created)); age < f.options.MinAge {
+func (f *facts) tooYoung(c *candidate) string {
+	if age := max(0, f.now.Sub(c.created)); age < f.options.MinAge {
 		return fmt.Sprintf("only %s old, and --min-age is %s", duration.HumanDuration(age), f.options.MinAge)
 	}
 	return ""
 }
 
-func (f *facts) perhapsReferenced(m *member) string {
-	if unseen := f.unseen[m.Kind]; len(unseen) > 0 && !f.options.IgnoreUnseen {
-		return fmt.Sprintf("cannot list %s, which may name it; gc --ignore-unseen deletes it anyway", manifest.List(unseen, 1))
-	}
-	return ""
-}
-
-func (f *facts) notRestorable(m *member) string {
-	if m.secret && !f.options.Secrets {
+func (f *facts) notRestorable(c *candidate) string {
+	if c.secret && !f.options.Secrets {
 		return "it may hold secret values, so no record can restore it; gc --secrets deletes it"
 	}
-	if m.origin == generated && m.GroupKind() == manifest.ConfigMap && m.content == nil && !m.secret {
+	if c.origin == generated && c.GroupKind() == manifest.ConfigMap && c.content == nil && !c.secret {
 		return fmt.Sprintf("one record holds only %d MiB of deleted content; run gc again", maxContent>>20)
 	}
 	return ""

@@ -1,10 +1,12 @@
 package cleanup
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -64,18 +66,20 @@ func TestReferenced(t *testing.T) {
 		"across namespaces, by field":  {objects: custom("bar", "{name: "+oldName+", sourceNamespace: cafe}"), want: "in namespace bar"},
 		"across namespaces, by slash":  {objects: custom("bar", "{from: cafe/"+oldName+"}"), want: "in namespace bar"},
 		"a cluster-scoped object":      {objects: custom("", "{from: "+oldName+"}"), want: "Brew/drip"},
-		"what kubectl last applied":    {objects: objects{lastApplied}},
-		"its own content":              {objects: objects{parse("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: cafe}, data: {me: %[1]s}}", oldName)}},
-		"another ConfigMap's content":  {objects: objects{parse("{apiVersion: v1, kind: ConfigMap, metadata: {name: index, namespace: cafe}, data: {a: %s}}", oldName)}, want: "named by ConfigMap/index"},
+		"an object that it owns": {objects: objects{parse("{apiVersion: v1, kind: Service, metadata: {name: till, namespace: cafe, ownerReferences: [%s]}}",
+			"{apiVersion: v1, kind: ConfigMap, name: "+oldName+"}")}, want: "would delete Service/till too"},
+		"what kubectl last applied":   {objects: objects{lastApplied}},
+		"its own content":             {objects: objects{parse("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: cafe}, data: {me: %[1]s}}", oldName)}},
+		"another ConfigMap's content": {objects: objects{parse("{apiVersion: v1, kind: ConfigMap, metadata: {name: index, namespace: cafe}, data: {a: %s}}", oldName)}, want: "named by ConfigMap/index"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := orphan(configMapRef(oldName))
-			wantReason(t, factsOf(Options{KeepRevisions: c.keep}, []*member{m}, c.objects...).referenced(m), c.want)
+			wantReason(t, factsOf(Options{KeepRevisions: c.keep}, []*candidate{m}, c.objects...).referenced(m), c.want)
 		})
 	}
 }
 
-func TestSupersession(t *testing.T) {
+func TestWhyObsolete(t *testing.T) {
 	old, current := configMapRef(oldName), configMapRef(newName)
 	annotated := deployment("other")
 	annotated.SetAnnotations(map[string]string{"note": newName})
@@ -95,13 +99,13 @@ func TestSupersession(t *testing.T) {
 		"left to --prune":           {options: Options{Releases: release(manifest.Owned{Ref: old})}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			members := []*member{orphan(old), orphan(current)}
-			wantReason(t, factsOf(c.options, members, c.objects...).supersession(members[0]), c.want)
+			candidates := []*candidate{orphan(old), orphan(current)}
+			wantReason(t, factsOf(c.options, candidates, c.objects...).whyObsolete(candidates[0]), c.want)
 		})
 	}
 }
 
-func TestSomebodyElses(t *testing.T) {
+func TestClaimed(t *testing.T) {
 	const applied = "managedFields: [{manager: kz/cafe, operation: Apply}]"
 	known := release(manifest.Owned{Ref: configMapRef(newName), Generated: true, Rendered: true})
 	namesake := release(manifest.Owned{Ref: manifest.NewRef(manifest.ConfigMap, "bar", newName), Generated: true, Rendered: true})
@@ -123,8 +127,8 @@ func TestSomebodyElses(t *testing.T) {
 		"in a busy release's family": {options: Options{Releases: known, Busy: []string{"cafe"}}, want: "being changed now"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			m := newMember(manifest.ConfigMap, parse("{metadata: {name: %s, namespace: cafe, %s}}", oldName, c.metadata))
-			wantReason(t, factsOf(c.options, []*member{m}).somebodyElses(m), c.want)
+			m := newCandidate(manifest.ConfigMap, parse("{metadata: {name: %s, namespace: cafe, %s}}", oldName, c.metadata))
+			wantReason(t, factsOf(c.options, []*candidate{m}).claimed(m), c.want)
 		})
 	}
 }
@@ -141,51 +145,96 @@ func TestTooYoung(t *testing.T) {
 		{age: -time.Hour},
 	} {
 		f := facts{now: now, options: Options{MinAge: c.minAge}}
-		wantReason(t, f.tooYoung(&member{created: now.Add(-c.age)}), c.want)
+		wantReason(t, f.tooYoung(&candidate{created: now.Add(-c.age)}), c.want)
 	}
 }
 
-func TestWhatCannotBeSeen(t *testing.T) {
-	resource := func(group, kind string, namespaced bool) kube.Resource {
-		return kube.Resource{GroupVersionResource: schema.GroupVersionResource{Group: group, Resource: strings.ToLower(kind) + "s"}, Kind: kind, Namespaced: namespaced}
+func TestBesideKindsThatCannotBeListed(t *testing.T) {
+	forbidden := func(group, kind string, namespaced bool) unlistedKind {
+		name := schema.GroupVersionResource{Group: group, Resource: strings.ToLower(kind) + "s"}
+		return unlistedKind{
+			Resource: kube.Resource{GroupVersionResource: name, Kind: kind, Namespaced: namespaced},
+			err:      apierrors.NewForbidden(name.GroupResource(), "", errors.New("no")),
+		}
 	}
-	brews, accounts := resource("brew.test", "Brew", true), resource("", "ServiceAccount", true)
+	brews, roasters, accounts := forbidden("brew.test", "Brew", true), forbidden("brew.test", "Roaster", false), forbidden("", "ServiceAccount", true)
+	elsewhere, broken := brews, brews
+	elsewhere.elsewhere, broken.err = true, errors.New("the conversion webhook is down")
+	old, secret := configMapRef(oldName), manifest.NewRef(manifest.Secret, "cafe", oldName)
+	shipped := []manifest.Owned{{Ref: old, Generated: true}, {Ref: secret, Generated: true}}
+	known := Options{Releases: release(shipped...)}
+	pod := func(owner, configMap string) *unstructured.Unstructured {
+		return parse("{apiVersion: v1, kind: Pod, metadata: {name: till, namespace: cafe, %s}, spec: %s}", ownedBy("brew.test/v1", owner), podSpec(configMap))
+	}
+	order := parse("{apiVersion: brew.test/v1, kind: Order, metadata: {name: till, namespace: cafe, %s}}", ownedBy("brew.test/v1", "Brew"))
+
 	for name, c := range map[string]struct {
-		gap    gap
-		kind   schema.GroupKind
-		ignore bool
-		want   string
+		unlisted unlistedKind
+		ref      manifest.Ref
+		options  Options
+		objects  objects
+		want     string
+		asks     bool
 	}{
-		"a custom kind":                    {gap: gap{Resource: brews}, kind: manifest.ConfigMap, want: "cannot list brews.brew.test"},
-		"--ignore-unseen":                  {gap: gap{Resource: brews}, kind: manifest.ConfigMap, ignore: true},
-		"only in other namespaces":         {gap: gap{Resource: brews, elsewhere: true}, kind: manifest.ConfigMap},
-		"a cluster-scoped kind":            {gap: gap{Resource: resource("brew.test", "Roaster", false)}, kind: manifest.ConfigMap},
-		"ServiceAccounts, for a Secret":    {gap: gap{Resource: accounts}, kind: manifest.Secret, want: "serviceaccounts"},
-		"ServiceAccounts, for a ConfigMap": {gap: gap{Resource: accounts}, kind: manifest.ConfigMap},
+		"a release's ConfigMap": {unlisted: brews, ref: old, options: known},
+		"the release has such an object": {
+			unlisted: brews, ref: old, want: "release cafe has shipped that kind",
+			options: Options{Releases: release(append(shipped, manifest.Owned{Ref: manifest.NewRef(brews.GroupKind(), "cafe", "drip")})...)},
+		},
+		"the release once had one": {
+			unlisted: brews, ref: old, want: "release cafe has shipped that kind",
+			options: Options{Releases: known.Releases, ShippedKinds: map[string][]schema.GroupKind{"cafe": {brews.GroupKind()}}},
+		},
+		"one owns a Pod of the family":       {unlisted: brews, ref: old, options: known, objects: objects{pod("Brew", newName)}, want: "one of them owns"},
+		"one owns it through another object": {unlisted: brews, ref: old, options: known, objects: objects{pod("Order", newName), order}, want: "one of them owns"},
+		"a cluster-scoped one owns it":       {unlisted: roasters, ref: old, options: known, objects: objects{pod("Roaster", newName)}, want: "one of them owns"},
+		"one owns a Pod of another family":   {unlisted: brews, ref: old, options: known, objects: objects{pod("Brew", "hours-4444444444")}},
+		"the list fails for another reason":  {unlisted: broken, ref: old, options: known, want: "cannot list brews.brew.test"},
+
+		"kubectl's ConfigMap":           {unlisted: brews, ref: old, want: "cannot list brews.brew.test", asks: true},
+		"kubectl's, with such an owner": {unlisted: brews, ref: old, objects: objects{pod("Brew", newName)}, want: "one of them owns"},
+		"kubectl's, after a yes":        {unlisted: brews, ref: old, options: Options{Confirmed: []manifest.Ref{old}}},
+		"a release's Secret":            {unlisted: brews, ref: secret, options: known, want: "--ignore-unseen"},
+		"--ignore-unseen":               {unlisted: brews, ref: secret, options: Options{IgnoreUnseen: true}},
+
+		"only in other namespaces":         {unlisted: elsewhere, ref: old},
+		"a cluster-scoped kind":            {unlisted: roasters, ref: old},
+		"ServiceAccounts, for a Secret":    {unlisted: accounts, ref: secret, want: "serviceaccounts"},
+		"ServiceAccounts, for a ConfigMap": {unlisted: accounts, ref: old},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFacts(Options{Secrets: true, IgnoreUnseen: c.ignore}, time.Time{}, nil, newReferences(nil), []gap{c.gap})
-			wantReason(t, f.perhapsReferenced(orphan(manifest.NewRef(c.kind, "cafe", oldName))), c.want)
+			candidates := []*candidate{orphan(c.ref)}
+			c.options.Secrets, c.options.Unused = true, true
+			f := factsOf(c.options, candidates, c.objects...)
+			f.unlisted = []unlistedKind{c.unlisted}
+			wantReason(t, f.maybeReferenced(candidates[0]), c.want)
+			candidates[0].action, candidates[0].reason = f.decide(candidates[0])
+			if question := f.question(candidates); (question != nil) != c.asks {
+				t.Errorf("the question is %v", question)
+			}
 		})
 	}
 }
 
 func TestOneRuleIsEnoughToKeep(t *testing.T) {
-	for want, spoil := range map[string]func(*member, *facts){
-		"":        func(*member, *facts) {},
-		"used by": func(m *member, f *facts) { f.referrers[m.Ref] = []referrer{{}} },
-		"rendered": func(m *member, f *facts) {
-			f.releases = newLedger(Options{Releases: release(manifest.Owned{Ref: m.Ref, Rendered: true})})
+	for want, spoil := range map[string]func(*candidate, *facts){
+		"":        func(*candidate, *facts) {},
+		"used by": func(m *candidate, f *facts) { f.referrers[m.Ref] = []referrer{{}} },
+		"rendered": func(m *candidate, f *facts) {
+			f.releases = newInventories(Options{Releases: release(manifest.Owned{Ref: m.Ref, Rendered: true})})
 		},
-		"by hand":    func(m *member, _ *facts) { m.origin = handMade },
-		"theirs":     func(m *member, _ *facts) { m.claim = "theirs" },
-		"--unused":   func(_ *member, f *facts) { f.options.Unused = false },
-		"--min-age":  func(_ *member, f *facts) { f.options.MinAge = time.Second },
-		"list brews": func(m *member, f *facts) { f.unseen[m.Kind] = []string{"brews"} },
-		"gc again":   func(m *member, _ *facts) { m.content = nil },
+		"by hand":   func(m *candidate, _ *facts) { m.origin = handMade },
+		"theirs":    func(m *candidate, _ *facts) { m.claim = "theirs" },
+		"--unused":  func(_ *candidate, f *facts) { f.options.Unused = false },
+		"--min-age": func(_ *candidate, f *facts) { f.options.MinAge = time.Second },
+		"list brews": func(_ *candidate, f *facts) {
+			brews := schema.GroupVersionResource{Group: "brew.test", Resource: "brews"}
+			f.unlisted = []unlistedKind{{Resource: kube.Resource{GroupVersionResource: brews, Namespaced: true}}}
+		},
+		"gc again": func(m *candidate, _ *facts) { m.content = nil },
 	} {
 		m := orphan(configMapRef(oldName))
-		f := factsOf(Options{Unused: true}, []*member{m})
+		f := factsOf(Options{Unused: true}, []*candidate{m})
 		spoil(m, f)
 		if action, reason := f.decide(m); (action == record.ToDelete) != (want == "") || !strings.Contains(reason, want) {
 			t.Errorf("got %s because %q, want the reason %q", action, reason, want)
@@ -200,7 +249,7 @@ func TestShippedByRecord(t *testing.T) {
 	}
 	for _, kind := range []string{"ConfigMap", "Secret"} {
 		shipped := live(kind, "first", "dGVh", "kz/cafe")
-		releases := newLedger(Options{Secrets: true, Releases: release(manifest.Owned{
+		releases := newInventories(Options{Secrets: true, Releases: release(manifest.Owned{
 			Ref: manifest.RefOf(shipped), UID: "first", Generated: true, LiveDigest: manifest.Digest(shipped),
 		})})
 		if !releases.shipped(shipped) {

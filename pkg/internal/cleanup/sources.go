@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -32,7 +33,7 @@ var (
 	}
 )
 
-// otherSources returns the resources, beyond workloads and ConfigMaps, that may name a member.
+// otherSources returns the resources, beyond workloads and ConfigMaps, that may name a candidate.
 func otherSources(catalog *kube.Catalog, secrets bool) []kube.Resource {
 	return slices.DeleteFunc(slices.Clone(catalog.Preferred), func(resource kube.Resource) bool {
 		kind := resource.GroupKind()
@@ -46,34 +47,19 @@ func storesCustomObjects(group string) bool {
 	return manifest.IsCustom(schema.GroupKind{Group: group}) && !strings.HasSuffix(group, "metrics.k8s.io")
 }
 
-// gap is a resource that could not be listed.
-type gap struct {
-	kube.Resource
-	// elsewhere is true if the namespaces being cleaned could be read, and only the others could not.
-	elsewhere bool
-}
-
-// hides reports whether the gap is reason enough to keep every object of a kind. What lies outside the namespace
-// is not, nor is a kind that only ever mentions a name: whoever holds just one namespace could never clean it.
-func (g gap) hides(kind schema.GroupKind) bool {
-	if g.elsewhere || !g.Namespaced {
-		return false
+// declaredKinds returns the kinds of the releases' objects that are read nowhere else. Only their owners matter.
+func declaredKinds(options Options) []schema.GroupKind {
+	read := slices.Concat(workloadKinds, otherKinds, options.kinds())
+	if options.Secrets {
+		read = append(read, secretUserKinds...)
 	}
-	return storesCustomObjects(g.Group) || kind == manifest.Secret && (g.GroupKind() == ingress || g.GroupKind() == manifest.ServiceAccount)
-}
-
-// hiding returns the names of the gaps that hide references to a kind.
-func hiding(gaps []gap, kind schema.GroupKind) []string {
-	return namesOf(gaps, func(g gap) bool { return g.hides(kind) })
-}
-
-func namesOf(gaps []gap, test func(gap) bool) []string {
-	var names []string
-	for _, g := range gaps {
-		if test(g) {
-			names = append(names, g.GroupResource().String())
+	kinds := sets.New[schema.GroupKind]()
+	for _, inventory := range options.Releases {
+		for _, object := range inventory {
+			if object.Namespace != "" && !manifest.IsCustom(object.GroupKind()) {
+				kinds.Insert(object.GroupKind())
+			}
 		}
 	}
-	slices.Sort(names)
-	return names
+	return kinds.Delete(read...).UnsortedList()
 }

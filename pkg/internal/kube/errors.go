@@ -3,11 +3,13 @@ package kube
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // ConnectionError reports that the server could not be reached, or did not accept the credentials.
@@ -54,6 +56,12 @@ func IsSchemaMismatch(err error) bool { return err != nil && isSchemaMismatch(er
 func isSchemaMismatch(message string) bool {
 	return strings.Contains(message, "failed to create typed patch object") ||
 		strings.Contains(message, "failed to convert new object")
+}
+
+// isDropped reports whether the connection failed before the reply was complete.
+func isDropped(err error) bool {
+	return utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsConnectionRefused(err) ||
+		utilnet.IsHTTP2ConnectionLost(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || isStreamReset(err)
 }
 
 // isStreamReset goes by the text, as net/http does not export the errors of its HTTP/2 client.

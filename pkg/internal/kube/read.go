@@ -3,23 +3,16 @@ package kube
 import (
 	"context"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
-
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-const (
-	// PageSize is how many objects kz asks for in one page of a list.
-	PageSize = 500
-	// Up to this many objects of a kind are read by name, since the namespace may hold thousands of others.
-	maxGets = 16
-)
+// Up to this many objects of a kind are read by name, since the namespace may hold thousands of others.
+const maxGets = 16
 
 // Get reads one object. It returns nil, and no error, if there is none.
 func (c *Cluster) Get(ctx context.Context, resource Resource, namespace, name string) (*unstructured.Unstructured, error) {
@@ -28,34 +21,6 @@ func (c *Cluster) Get(ctx context.Context, resource Resource, namespace, name st
 		return nil, nil //nolint:nilnil // Absence is an ordinary answer.
 	}
 	return object, err
-}
-
-// List passes each object of a resource to visit, one page in memory at a time. It leaves out kz's own records.
-// An empty namespace means all of them.
-func (c *Cluster) List(ctx context.Context, resource Resource, namespace string, visit func(*unstructured.Unstructured)) error {
-	for next := ""; ; {
-		var page struct {
-			Metadata struct {
-				Continue string `json:"continue"`
-			} `json:"metadata"`
-			Items []map[string]any `json:"items"`
-		}
-		request := c.raw.Get().AbsPath(resource.path(namespace, "")).Param("limit", strconv.Itoa(PageSize)).Param("continue", next)
-		if kind := resource.GroupKind(); kind == manifest.ConfigMap || kind == manifest.Secret {
-			request.Param("labelSelector", "!"+manifest.StoreLabel)
-		}
-		if err := decode(request.Do(ctx), &page); err != nil {
-			return err
-		}
-		for _, item := range page.Items {
-			object := &unstructured.Unstructured{Object: item}
-			object.SetGroupVersionKind(resource.GroupVersion().WithKind(resource.Kind))
-			visit(object)
-		}
-		if next = page.Metadata.Continue; next == "" {
-			return nil
-		}
-	}
 }
 
 // Lookup is the answer for one name: the object, an error, or neither if there is no such object.

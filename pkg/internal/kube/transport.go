@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"sync/atomic"
 	"time"
-
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 const (
@@ -42,6 +40,13 @@ type urgentKey struct{}
 
 // Urgent marks requests that must not queue behind slow ones, such as the renewal of a lock.
 func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
+
+type streamedKey struct{}
+
+// streamed marks a request whose reply is too large to hold. The caller reads it, and retries if it breaks off.
+func streamed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, streamedKey{}, true)
+}
 
 func newTransport(next http.RoundTripper, timeout time.Duration) *transport {
 	return &transport{next: next, timeout: cmp.Or(timeout, defaultRequestTimeout), slots: make(chan struct{}, Concurrency)}
@@ -77,7 +82,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-// attempt sends the request once. It reads the whole reply, a watch's aside, so that one cut short is retried too.
+// attempt sends the request once. Unless it is a stream, it reads the whole reply, so that one cut short is retried too.
 func (t *transport) attempt(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	if ctx.Value(urgentKey{}) == nil {
@@ -89,24 +94,19 @@ func (t *transport) attempt(request *http.Request) (*http.Response, error) {
 		}
 	}
 	query := request.URL.Query()
-	streams := query.Get("watch") == "true" || query.Get("follow") == "true"
-	if !streams {
-		var cancel context.CancelFunc
+	endless := query.Get("watch") == "true" || query.Get("follow") == "true"
+	cancel := func() {}
+	if !endless {
 		ctx, cancel = context.WithTimeout(ctx, t.timeout)
-		defer cancel()
 	}
-
-	request = request.WithContext(ctx)
-	if request.GetBody != nil {
-		body, err := request.GetBody()
-		if err != nil {
-			return nil, err
-		}
-		request.Body = body
+	response, err := t.send(request.WithContext(ctx))
+	if err == nil && response.StatusCode == http.StatusOK && (endless || ctx.Value(streamedKey{}) != nil) {
+		response.Body = streamedBody{ReadCloser: response.Body, cancel: cancel}
+		return response, nil
 	}
-	response, err := t.next.RoundTrip(request)
-	if err != nil || streams && response.StatusCode == http.StatusOK {
-		return response, err
+	defer cancel()
+	if err != nil {
+		return nil, err
 	}
 	body, err := io.ReadAll(response.Body)
 	if err := errors.Join(err, response.Body.Close()); err != nil {
@@ -114,6 +114,15 @@ func (t *transport) attempt(request *http.Request) (*http.Response, error) {
 	}
 	response.Body = &bufferedBody{Reader: *bytes.NewReader(body), content: body}
 	return response, nil
+}
+
+func (t *transport) send(request *http.Request) (_ *http.Response, err error) {
+	if request.GetBody != nil {
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	return t.next.RoundTrip(request)
 }
 
 // WrappedRoundTripper lets client-go reach the connections underneath.
@@ -126,6 +135,16 @@ type bufferedBody struct {
 
 func (*bufferedBody) Close() error { return nil }
 
+type streamedBody struct {
+	io.ReadCloser
+	cancel func()
+}
+
+func (b streamedBody) Close() error {
+	defer b.cancel()
+	return b.ReadCloser.Close()
+}
+
 // asksToWait recognises a server that is overloaded, starting or shutting down.
 func asksToWait(response *http.Response) bool {
 	return response.StatusCode == http.StatusTooManyRequests ||
@@ -134,9 +153,7 @@ func asksToWait(response *http.Response) bool {
 
 func isTransient(response *http.Response, err error) bool {
 	if err != nil {
-		return utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsConnectionRefused(err) ||
-			utilnet.IsHTTP2ConnectionLost(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
-			isStreamReset(err)
+		return isDropped(err)
 	}
 	body, ok := response.Body.(*bufferedBody)
 	return ok && response.StatusCode >= http.StatusInternalServerError && !isSchemaMismatch(string(body.content))

@@ -1,4 +1,4 @@
-// Package gc_test measures gc, through the built plugin, in a namespace full of orphans:
+// Package gc_test measures clean-up through the built plugin, among many orphans and in a crowded cluster:
 //
 //	go test ./test/bench/gc -run '^$' -bench . -benchtime 3x -timeout 30m
 package gc_test

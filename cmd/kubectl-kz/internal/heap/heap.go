@@ -1,5 +1,5 @@
-// Package heap lets a small heap grow by 128 MiB between garbage collections, just by being imported. Most runs end before
-// the first, and would otherwise spend a quarter of their time collecting. GOGC in the environment turns this off.
+// Package heap lets a small heap grow by 40 MiB between garbage collections, just by being imported. A run would otherwise
+// spend a quarter of its time collecting. The same amount adds to its peak memory. GOGC in the environment turns this off.
 package heap
 
 import (
@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	headroom = 128 << 20
+	headroom = 40 << 20
 	// The runtime treats any smaller heap as one of this size.
 	smallest = 4 << 20
 )

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -22,18 +21,18 @@ import (
 // maxContent is how much ConfigMap data one run deletes, since it is all held in memory and in the record.
 const maxContent = 48 << 20
 
-// origin is what a member's content says about where it came from.
+// origin is what a candidate's content says about where it came from.
 type origin int
 
 const (
-	// Content is read last, so until then a member passes for generated.
+	// Content is read last, so until then a candidate passes for generated.
 	unread origin = iota
 	generated
 	handMade
 )
 
-// member is a ConfigMap or Secret whose name ends like a generated one's. It holds only what the rules need.
-type member struct {
+// candidate is a ConfigMap or Secret whose name ends like a generated one's. It holds only what the rules need.
+type candidate struct {
 	manifest.Ref
 	family          manifest.Ref
 	uid             types.UID
@@ -51,10 +50,10 @@ type member struct {
 	reason string
 }
 
-func newMember(kind schema.GroupKind, object metav1.Object) *member {
+func newCandidate(kind schema.GroupKind, object metav1.Object) *candidate {
 	ref := manifest.NewRef(kind, object.GetNamespace(), object.GetName())
 	appliedBy := manifest.Releases(object) // Their inventories say whether they still need it.
-	return &member{
+	return &candidate{
 		Ref:             ref,
 		family:          ref.Family(),
 		uid:             object.GetUID(),
@@ -72,8 +71,8 @@ func (o Options) kinds() []schema.GroupKind {
 	return []schema.GroupKind{manifest.ConfigMap}
 }
 
-// listMembers reads names and metadata only.
-func (d *Decisions) listMembers(ctx context.Context) error {
+// listCandidates reads names and metadata only.
+func (d *Decisions) listCandidates(ctx context.Context) error {
 	families, rendered := map[manifest.Ref]bool{}, map[manifest.Ref]bool{}
 	for _, owned := range d.options.Releases[d.options.Release] {
 		rendered[owned.Ref] = owned.Rendered
@@ -87,63 +86,47 @@ func (d *Decisions) listMembers(ctx context.Context) error {
 	var mu sync.Mutex
 	lists := d.lists(d.options.kinds(), d.options.scope(slices.Collect(maps.Keys(families))))
 	err := readAll(lists, func(l list) error {
-		return d.listMetadata(ctx, l, func(object metav1.Object) {
+		return d.cluster.ListMetadata(ctx, l.Resource, l.namespace, func(object metav1.Object) {
 			if kind := l.GroupKind(); wanted(manifest.NewRef(kind, object.GetNamespace(), object.GetName())) {
 				mu.Lock()
 				defer mu.Unlock()
-				d.members = append(d.members, newMember(kind, object))
+				d.candidates = append(d.candidates, newCandidate(kind, object))
 			}
 		})
 	})
-	slices.SortFunc(d.members, func(a, b *member) int { return a.Compare(b.Ref) })
+	slices.SortFunc(d.candidates, func(a, b *candidate) int { return a.Compare(b.Ref) })
 	return err
 }
 
-func (d *Decisions) listMetadata(ctx context.Context, l list, visit func(metav1.Object)) error {
-	options := metav1.ListOptions{Limit: kube.PageSize, LabelSelector: "!" + manifest.StoreLabel}
-	for {
-		page, err := d.cluster.Metadata.Resource(l.GroupVersionResource).Namespace(l.namespace).List(ctx, options)
-		if err != nil {
-			return err
-		}
-		for i := range page.Items {
-			visit(&page.Items[i])
-		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return nil
-		}
-	}
-}
-
-// readContent replaces each member by the version whose content it saw, which is the only one that may be deleted.
+// readContent replaces each candidate by the version whose content it saw, which is the only one that may be deleted.
 // On the way it learns what the ConfigMaps themselves name.
-func (d *Decisions) readContent(ctx context.Context, found *survey) error {
-	releases := newLedger(d.options)
-	read, room := make([]*member, len(d.members)), maxContent
+func (d *Decisions) readContent(ctx context.Context, found *scan) error {
+	releases := newInventories(d.options)
+	read, room := make([]*candidate, len(d.candidates)), maxContent
 	secretFamilies := map[manifest.Ref]bool{}
 	err := found.readConfig(ctx, func(object *unstructured.Unstructured) {
 		if manifest.HoldsSecrets(object) {
 			secretFamilies[manifest.RefOf(object).Family()] = true
 		}
-		i, ok := slices.BinarySearchFunc(d.members, manifest.RefOf(object), func(m *member, ref manifest.Ref) int { return m.Compare(ref) })
+		i, ok := slices.BinarySearchFunc(d.candidates, manifest.RefOf(object), func(c *candidate, ref manifest.Ref) int { return c.Compare(ref) })
 		if !ok {
 			return
 		}
-		m := newMember(d.members[i].GroupKind(), object)
-		m.origin = handMade
+		c := newCandidate(d.candidates[i].GroupKind(), object)
+		c.origin = handMade
 		if hasOwnHash(object) || releases.shipped(object) {
-			m.origin = generated
+			c.origin = generated
 		}
-		if d.members[i].action == record.ToDelete && m.origin == generated && m.GroupKind() == manifest.ConfigMap && room > 0 {
-			m.content = contentOf(object)
-			room -= sizeOf(m.content)
+		if d.candidates[i].action == record.ToDelete && c.origin == generated && c.GroupKind() == manifest.ConfigMap && room > 0 {
+			c.content = contentOf(object)
+			room -= sizeOf(c.content)
 		}
-		read[i] = m
+		read[i] = c
 	})
-	d.members = slices.DeleteFunc(read, func(m *member) bool { return m == nil })
-	for _, m := range d.members {
-		if m.secret = secretFamilies[m.family]; m.secret {
-			m.content = nil
+	d.candidates = slices.DeleteFunc(read, func(c *candidate) bool { return c == nil })
+	for _, c := range d.candidates {
+		if c.secret = secretFamilies[c.family]; c.secret {
+			c.content = nil
 		}
 	}
 	return err
