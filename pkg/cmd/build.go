@@ -1,21 +1,24 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
 )
 
 func (a *app) buildCommand() *cobra.Command {
 	var (
-		options render.Options
-		output  string
-		strict  bool
+		from   overlay.Source
+		output string
+		strict bool
 	)
 	cmd := &cobra.Command{
 		Use:   "build [DIR]",
@@ -33,23 +36,21 @@ This is the only command that prints Secret values.`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: completeDirectories,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			built, err := change.Build(cmd.Context(), append(args, ".")[0], options, strict, a.secrets)
+			from.Dir = append(args, ".")[0]
+			built, err := change.Build(cmd.Context(), from, strict, a.secrets)
 			if built == nil {
 				return err
 			}
 			a.log.Findings(built.Findings)
-			if built.NotChecked != "" {
-				a.log.Warning(built.NotChecked)
-			}
 			if err != nil {
 				return err
 			}
-			return a.writeBuild(built.Result, output)
+			return a.writeBuild(built.Render, output)
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "Write to this file, or to one file for each object if it is a directory")
 	cmd.Flags().BoolVar(&strict, "strict", false, "Fail on any finding that kz.yaml does not allow")
-	addBuildFlags(cmd.Flags(), &options)
+	addBuildFlags(cmd.Flags(), &from.Build)
 	return cmd
 }
 
@@ -69,7 +70,7 @@ func (a *app) writeBuild(result *render.Result, output string) error {
 	if output != "" {
 		return writeRendered(output, data)
 	}
-	if _, err := a.streams.Out.Write(data); err != nil {
+	if _, err := a.streams.Out.Write(data); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return fmt.Errorf("cannot write the result: %w", err)
 	}
 	return nil

@@ -7,12 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
 )
 
 func (a *app) checkCommand() *cobra.Command {
 	var (
-		options change.OverlayOptions
+		options overlay.Source
 		format  string
 		strict  bool
 	)

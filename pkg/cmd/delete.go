@@ -33,6 +33,7 @@ It leaves what another release or tool has taken over, and the release's records
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "Show what would be deleted, and write nothing to the cluster")
+	flags.BoolVar(&options.Adopt, "adopt", false, "Delete the release even though it is shipped from another repository")
 	addDataLossFlag(flags, &options.AllowDataLoss)
 	addTimeoutFlag(flags, &options.Timeout, defaultTimeout, "How long an object may take to go")
 	addTargetFlags(flags, &options.Target)

@@ -8,13 +8,13 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/explain"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 )
 
 func (a *app) explainCommand() *cobra.Command {
 	var (
-		options render.Options
-		format  string
+		from   overlay.Source
+		format string
 	)
 	cmd := &cobra.Command{
 		Use:   "explain DIR KIND/NAME [FIELD]",
@@ -32,7 +32,8 @@ FIELD is a path, or a JSON pointer; without it, all fields are shown. Secret val
 			if query.Kind, query.Name, _ = strings.Cut(args[1], "/"); query.Kind == "" || query.Name == "" {
 				return usageError(cmd, fmt.Errorf("%q is not of the form KIND/NAME", args[1]))
 			}
-			explanation, err := change.Explain(cmd.Context(), args[0], options, query, a.secrets)
+			from.Dir = args[0]
+			explanation, err := change.Explain(cmd.Context(), from, query, a.secrets)
 			if err != nil {
 				return err
 			}
@@ -45,6 +46,6 @@ FIELD is a path, or a JSON pointer; without it, all fields are shown. Secret val
 		},
 	}
 	addOutputFlag(cmd, &format, "json")
-	addBuildFlags(cmd.Flags(), &options)
+	addBuildFlags(cmd.Flags(), &from.Build)
 	return cmd
 }

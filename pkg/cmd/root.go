@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -45,7 +46,8 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	if err != nil && ctx.Err() != nil && !errors.Is(err, change.ErrInterrupted) {
 		err = change.ErrInterrupted
 	}
-	if a.out.Err() != nil && (err == nil || errors.Is(err, change.ErrDifferent)) {
+	// A reader that has gone, as with "| head", wanted no more.
+	if a.out.Err() != nil && !errors.Is(a.out.Err(), syscall.EPIPE) && (err == nil || errors.Is(err, change.ErrDifferent)) {
 		err = fmt.Errorf("cannot write the result: %w", a.out.Err())
 	}
 	if err != nil && !errors.Is(err, change.ErrDifferent) && !errors.As(err, new(*reportedError)) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -20,7 +21,7 @@ type writeFlags struct {
 	yes    bool
 }
 
-func (w *writeFlags) add(cmd *cobra.Command, options *change.RecordOptions) {
+func (w *writeFlags) add(cmd *cobra.Command, options *journal.Options) {
 	addOutputFlag(cmd, &w.format, "json")
 	flags := cmd.Flags()
 	flags.BoolVarP(&w.yes, "yes", "y", false, "Do not ask for confirmation on a terminal")

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
 )
 
@@ -25,7 +26,7 @@ func addGuardFlags(flags *pflag.FlagSet, guards *plan.Options) {
 	flags.BoolVar(&guards.ForceConflicts, "force-conflicts", false, "Overwrite fields that another manager has set to other values")
 	flags.BoolVar(&guards.Adopt, "adopt", false, "Take objects over from Helm, Argo CD, Flux, kapp or another release")
 	flags.BoolVar(&guards.Prune, "prune", false, "Delete objects that have left the overlay, after the checks pass")
-	flags.BoolVar(&guards.Replace, "replace", false, "Delete and make anew an object whose immutable fields change")
+	flags.BoolVar(&guards.Replace, "replace", false, "Delete and recreate an object whose immutable fields change")
 	flags.BoolVar(&guards.Full, "full", false, "Ask the server even about objects that are as the release last left them")
 	addDataLossFlag(flags, &guards.AllowDataLoss)
 }
@@ -34,9 +35,8 @@ func addDataLossFlag(flags *pflag.FlagSet, allow *bool) {
 	flags.BoolVar(allow, "allow-data-loss", false, "Allow deleting a Namespace, CRD, PersistentVolume or claim")
 }
 
-func addCheckFlags(flags *pflag.FlagSet, checks *change.CheckOptions, timeout time.Duration) {
+func addCheckFlags(flags *pflag.FlagSet, checks *health.Options, timeout time.Duration) {
 	addTimeoutFlag(flags, &checks.Timeout, timeout, "How long each stage may wait, such as the rollout")
-	flags.BoolVar(&checks.RestartStale, "restart-stale", false, "Roll the workloads whose Pods hold stale config, and only those")
 	flags.StringVar(&checks.DebugImage, "debug-image", "", "Look into containers that have no cat, from an ephemeral container of this image")
 	flags.BoolVar(&checks.RequireObserved, "require-observed", false, "Fail unless every value was read in its container")
 	flags.BoolVar(&checks.AllowCommands, "allow-commands", false, "Run the commands that kz.yaml lists as probes")

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
 )
 
@@ -40,7 +40,7 @@ the config in every Pod, and what was not checked. An ID is looked for on this m
 }
 
 func (a *app) show(ctx context.Context, idOrFile, verifyKey, format string) error {
-	stored, err := change.FindRecord(ctx, idOrFile, a.connect)
+	stored, err := release.FindRecord(ctx, idOrFile, a.connect)
 	if err != nil {
 		return err
 	}

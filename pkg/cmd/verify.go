@@ -44,7 +44,7 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 	}
 	addOutputFlag(cmd, &format, "json")
 	addCheckFlags(cmd.Flags(), &options.Checks, verifyTimeout)
-	cmd.Flags().Lookup("restart-stale").Usage = "Accepted so that verify can share ship's flags; it restarts nothing"
+	cmd.Flags().BoolVar(&options.RestartStale, "restart-stale", false, "Accepted so that verify can share ship's flags; it restarts nothing")
 	addAllowFlag(cmd.Flags(), &options.Allow)
 	addTargetFlags(cmd.Flags(), &options.Target)
 	return cmd

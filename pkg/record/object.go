@@ -18,6 +18,8 @@ type Object struct {
 	Supersedes string   `json:"supersedes,omitempty"`
 	Changes    []Change `json:"changes"`
 	Risks      []string `json:"risks"`
+	// Restart is true for a workload that --restart-stale rolls, or in a plan would roll.
+	Restart bool `json:"restart,omitempty"`
 	// LiveDigest identifies the live content that the changes were worked out against, Secret values masked.
 	LiveDigest string `json:"liveDigest,omitempty"`
 }

@@ -14,9 +14,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
@@ -40,27 +40,38 @@ func readPlan(path string) (*record.Record, error) {
 	return stored.Record, nil
 }
 
+// approval is what ties a plan to one change in one cluster.
+type approval struct {
+	server, release, namespace string
+	digest, seal               string
+	objects                    []record.Object
+}
+
 // holdToPlan adds to a plan's record what ties it to the cluster, and refuses a run that departs from its plan.
-func (s *shipment) holdToPlan(ctx context.Context) error {
+func holdToPlan(ctx context.Context, r *run, s *shipment) error {
 	if !s.options.DryRun && s.approved == nil {
 		return nil
 	}
-	for i, entry := range s.entries() {
-		s.record.Objects[i].LiveDigest = liveDigest(entry)
+	p := s.change
+	now := approval{server: r.cluster.Server, release: p.release.Name, namespace: p.release.Namespace, digest: p.digest, objects: describe(p)}
+	for i, entry := range p.entries() {
+		now.objects[i].LiveDigest = liveDigest(entry)
 	}
 	var sealErr error
-	s.record.Render.Seal, sealErr = s.seal(ctx)
+	now.seal, sealErr = seal(ctx, r.cluster, p)
+	r.journal.SetObjects(now.objects)
+	r.journal.Set(func(rec *record.Record) { rec.Render.Seal = now.seal })
 	if s.approved == nil {
 		if sealErr != nil && s.options.Record.File != "" {
-			s.warnf(record.StageDiff, "ship --plan will refuse this plan: %v", sealErr)
+			r.journal.Warnf(record.StageDiff, "ship --plan will refuse this plan: %v", sealErr)
 		}
 		return nil
 	}
 	if sealErr != nil {
 		return sealErr
 	}
-	s.record.Release.Plan = s.approved.ID
-	if departures := departures(s.approved, s.record); len(departures) > 0 {
+	r.journal.Set(func(rec *record.Record) { rec.Release.Plan = s.approved.ID })
+	if departures := departures(s.approved, now); len(departures) > 0 {
 		return fmt.Errorf("this is no longer the change that plan %s describes\n  %s\n    next: make a new plan with 'ship --dry-run --record FILE'",
 			s.approved.ID, strings.Join(departures, "\n  "))
 	}
@@ -79,16 +90,16 @@ func liveDigest(entry *changeset.Entry) string {
 
 // seal covers the rendered and the live values of all Secrets. A plain digest would let a reader of the plan guess
 // short ones, so its key is a random UID that only the cluster knows.
-func (s *shipment) seal(ctx context.Context) (string, error) {
-	secrets := changeset.Filter(s.entries(), func(entry *changeset.Entry) bool { return entry.Is(manifest.Secret) })
+func seal(ctx context.Context, cluster *kube.Cluster, p *proposal) (string, error) {
+	secrets := changeset.Filter(p.entries(), func(entry *changeset.Entry) bool { return entry.Is(manifest.Secret) })
 	if len(secrets) == 0 {
 		return "", nil
 	}
 	var anchor metav1.Object
-	anchor, err := s.cluster.Typed.CoreV1().ServiceAccounts(s.home.Namespace).Get(ctx, "default", metav1.GetOptions{})
+	anchor, err := cluster.Typed.CoreV1().ServiceAccounts(p.release.Namespace).Get(ctx, "default", metav1.GetOptions{})
 	if kube.IsRefusal(err) {
 		var otherErr error
-		if anchor, otherErr = s.cluster.Typed.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{}); otherErr == nil {
+		if anchor, otherErr = cluster.Typed.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{}); otherErr == nil {
 			err = nil
 		}
 	}
@@ -106,23 +117,23 @@ func (s *shipment) seal(ctx context.Context) (string, error) {
 }
 
 // departures lists the ways in which a run differs from its plan.
-func departures(plan, now *record.Record) []string {
+func departures(plan *record.Record, now approval) []string {
 	switch {
-	case plan.Cluster.Server != now.Cluster.Server:
+	case plan.Cluster.Server != now.server:
 		return []string{"the plan is for the cluster at " + plan.Cluster.Server}
-	case plan.Release.Name != now.Release.Name || plan.Release.Namespace != now.Release.Namespace:
+	case plan.Release.Name != now.release || plan.Release.Namespace != now.namespace:
 		return []string{fmt.Sprintf("the plan is for release %s in namespace %s", plan.Release.Name, plan.Release.Namespace)}
 	}
 	var found []string
-	if plan.Render.Digest != now.Render.Digest {
+	if plan.Render.Digest != now.digest {
 		found = append(found, "the overlay renders differently")
 	}
 	planned := map[manifest.Ref]record.Object{}
 	for _, object := range plan.Objects {
-		planned[refOf(object)] = object
+		planned[journal.RefOf(object)] = object
 	}
-	for _, object := range now.Objects {
-		ref := refOf(object)
+	for _, object := range now.objects {
+		ref := journal.RefOf(object)
 		if departure := departure(planned[ref], object); departure != "" {
 			found = append(found, ref.String()+" "+departure)
 		}
@@ -131,7 +142,7 @@ func departures(plan, now *record.Record) []string {
 	for _, ref := range slices.SortedFunc(maps.Keys(planned), manifest.Ref.Compare) {
 		found = append(found, fmt.Sprintf("%s is in the plan (%s) and not in this change", ref, planned[ref].Action))
 	}
-	if len(found) == 0 && plan.Render.Seal != now.Render.Seal {
+	if len(found) == 0 && plan.Render.Seal != now.seal {
 		found = append(found, "a Secret's values have changed, in the overlay or in the cluster")
 	}
 	return found
@@ -149,10 +160,8 @@ func departure(planned, now record.Object) string {
 		return "has changed in the cluster"
 	case planned.Action != now.Action:
 		return fmt.Sprintf("was planned as %q and would be %q", planned.Action, now.Action)
+	case now.Restart && !planned.Restart:
+		return "would be restarted, and the plan does not say so"
 	}
 	return ""
-}
-
-func refOf(object record.Object) manifest.Ref {
-	return manifest.NewRef(schema.FromAPIVersionAndKind(object.APIVersion, object.Kind).GroupKind(), object.Namespace, object.Name)
 }

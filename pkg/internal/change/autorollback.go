@@ -2,61 +2,88 @@ package change
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lock"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// rollBackFailure returns to the last good revision after a ship that failed once it had begun to apply.
-// The ship's record then says how that went.
-func (s *shipment) rollBackFailure(ctx context.Context, failure error) (*Report, error) {
+// warrantsRollback reports whether a ship failed on the change itself, after it had begun to apply.
+// A signal, a lost lock or a record that cannot be written says nothing about the change.
+func warrantsRollback(err error) bool {
 	undoable := []record.StageName{record.StageApply, record.StageRollout, record.StageConfig, record.StageProbes}
-	switch rec := s.record; {
-	case rec.Outcome != record.Failed || !slices.Contains(undoable, rec.FailedStage):
-		return s.report(failure)
-	case s.state.LastGood == 0:
-		s.warnf(rec.FailedStage, "not rolled back, as no revision of the release has succeeded yet")
-	case s.state.LastGood == s.state.Revision:
-		s.warnf(rec.FailedStage, "not rolled back, as the release is at its last good revision, %d", s.state.LastGood)
-	default:
-		s.Observer.Note(record.Note{Message: fmt.Sprintf("%s failed; rolling back to revision %d", rec.FailedStage, s.state.LastGood)})
-		if report, err := s.returnToLastGood(ctx); err != nil {
-			s.warnf(rec.FailedStage, "the rollback to revision %d failed too: %v", s.state.LastGood, err)
-		} else {
-			rec.Release.UndoneBy = report.Record.ID
-			s.warnf(rec.FailedStage, "rolled back to revision %d", s.state.LastGood)
-		}
-	}
-	if s.stored {
-		closingCtx, cancel := closing(ctx)
-		defer cancel()
-		s.storeRecord(closingCtx)
-	}
-	return s.report(failure)
+	return slices.Contains(undoable, failedStage(err)) && !errors.Is(err, lock.ErrLost) && !errors.As(err, new(*journal.SaveError))
 }
 
-func (s *shipment) returnToLastGood(ctx context.Context) (*Report, error) {
-	env, options := s.Env, s.options
+// rollBackFailure returns to the last good revision, as a run of its own. The failed ship's record then says how that went.
+func rollBackFailure(ctx context.Context, r *run, failed *shipment, stage record.StageName) {
+	rel := failed.change.release
+	switch state := rel.State(); {
+	case rel.LostLock():
+		r.journal.Warnf(stage, "not rolled back, as the release's lock was lost")
+	case state.LastGood == 0:
+		r.journal.Warnf(stage, "not rolled back, as no revision of the release has succeeded yet")
+	case state.LastGood == state.Revision:
+		r.journal.Warnf(stage, "not rolled back, as the release is at its last good revision, %d", state.LastGood)
+	default:
+		r.journal.Progress.Note(record.Note{Message: fmt.Sprintf("%s failed; rolling back to revision %d", stage, state.LastGood)})
+		if report, err := returnToLastGood(ctx, r, failed); err != nil {
+			r.journal.Warnf(stage, "the rollback to revision %d failed too: %v", state.LastGood, err)
+		} else {
+			r.journal.Set(func(rec *record.Record) { rec.Release.UndoneBy = report.Record.ID })
+			r.journal.Warnf(stage, "rolled back to revision %d", state.LastGood)
+		}
+	}
+	rel.AmendRecord(ctx)
+}
+
+func returnToLastGood(ctx context.Context, failedRun *run, failed *shipment) (*Report, error) {
+	env, before := failedRun.env, failed.change.release
 	env.Confirmed = true
+	options := RollbackOptions{ShipOptions: failed.options, To: before.State().LastGood, spare: notToUndo(failed.change.plan.Entries)}
 	options.Guards.AllowDataLoss = false // That was said of this ship's deletions, not of a rollback's.
-	options.Record.File, options.Record.Message = "", "Automatic, after the failure of "+s.record.ID
-	next, err := env.beginShipment(ctx, "rollback", options)
+	options.Record.File, options.Record.Message = "", "Automatic, after the failure of "+failedRun.journal.ID()
+
+	r, err := start(env, "rollback", false, options.Record, shipStages...)
 	if err != nil {
 		return nil, err
 	}
-	next.home, next.lastRecord = s.home, s.state.RecordID
-	next.record.Release = record.Release{Name: s.home.Name, Namespace: s.home.Namespace, Revision: s.state.Revision}
-	if err = next.connect(); err == nil {
-		next.state, err = s.home.State(ctx)
+	r.dial(ctx)
+	if err := r.connect(); err != nil {
+		return r.finish(ctx, err)
 	}
+	rel, err := release.OpenIn(ctx, r.cluster, before.Namespace, before.Name, r.journal)
 	// The lock was free in between.
-	if err == nil && next.state.RecordID != s.state.RecordID {
+	if err == nil && rel.State().RecordID != before.State().RecordID {
 		err = store.ErrStateChanged
 	}
 	if err != nil {
-		return next.finish(ctx, err)
+		return finishUnshipped(ctx, r, err)
 	}
-	return (&reversal{shipment: next, to: s.state.LastGood}).run(ctx)
+	return rollBack(ctx, r, rel, failed.change.overlay.Settings, options)
+}
+
+// notToUndo says why an automatic rollback leaves an object alone. Nobody reads its diff, so it deletes only what
+// the failed ship created, and nothing that holds data.
+func notToUndo(shipped []*changeset.Entry) func(*changeset.Entry) string {
+	created := map[manifest.Ref]bool{}
+	for _, entry := range shipped {
+		created[entry.Ref] = entry.Live == nil
+	}
+	return func(entry *changeset.Entry) string {
+		if !created[entry.Ref] {
+			return "the failed ship did not create it"
+		}
+		if loss := changeset.DataLoss(entry.Live); loss != "" {
+			return "deleting it would destroy " + loss
+		}
+		return ""
+	}
 }

@@ -5,63 +5,72 @@ import (
 	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// cleanUp prunes what has left the overlay, and then deletes the release's orphaned generated ConfigMaps.
-func (s *shipment) cleanUp(ctx context.Context) error {
-	if s.isEmptyUnconfirmed() {
-		s.skip(record.StageCleanup, "the overlay renders nothing")
+// pruneAndCollect is the cleanup stage. It deletes what has left the overlay, and then the release's orphaned
+// generated ConfigMaps.
+func pruneAndCollect(ctx context.Context, r *run, s *shipment) error {
+	removals := s.change.plan.Removals
+	switch {
+	case isEmptyUnconfirmed(r.env, s.change):
+		r.journal.Skip(record.StageCleanup, "the overlay renders nothing")
+		return nil
+	case s.options.NoGC && len(removals) == 0:
+		r.journal.Skip(record.StageCleanup, "--no-gc")
 		return nil
 	}
-	if s.options.NoGC && len(s.plan.Removals) == 0 {
-		s.skip(record.StageCleanup, "--no-gc")
-		return nil
-	}
-	return s.stage(ctx, record.StageCleanup, func() (string, error) {
+	return r.journal.Stage(ctx, record.StageCleanup, func() (string, error) {
 		var done []string
-		if len(s.plan.Removals) > 0 {
-			if err := s.tracked(ctx, s.plan.Removals, s.writer(s.options.Checks.Timeout).Remove); err != nil {
+		if len(removals) > 0 {
+			writer := newWriter(r, s.change.release, s.options.Checks.Timeout)
+			if err := r.journal.Write(removals, func() error { return writer.Remove(ctx, removals) }); err != nil {
 				return "", err
 			}
-			done = append(done, manifest.Count(len(s.plan.Removals), "object")+" pruned")
+			done = append(done, manifest.Count(len(removals), "object")+" pruned")
 		}
 		if !s.options.NoGC {
-			if err := s.collectGarbage(ctx); err != nil {
+			summary, err := collectGarbage(ctx, r, s)
+			if err != nil {
 				return "", err
 			}
-			done = append(done, tallyCleanup(s.record.Cleanup))
+			done = append(done, summary)
 		}
 		return strings.Join(done, ", "), nil
 	})
 }
 
-func (s *shipment) collectGarbage(ctx context.Context) error {
-	decisions, err := cleanup.Plan(ctx, s.cluster, s.catalog, cleanup.Options{
-		Release: s.home.Name, Releases: map[string][]manifest.Owned{s.home.Name: s.inventory(false)},
+func collectGarbage(ctx context.Context, r *run, s *shipment) (summary string, err error) {
+	name := s.change.release.Name
+	decisions, err := cleanup.Plan(ctx, r.cluster, r.catalog, cleanup.Options{
+		Release: name, Releases: map[string][]manifest.Owned{name: s.revision.Inventory()},
 	})
 	if err != nil {
-		return err
+		return "", err
 	}
-	s.note(decisions.Notes...)
-	if s.record.Cleanup = decisions.Entries(); decisions.Doomed() > 0 {
+	r.journal.Note(decisions.Notes...)
+	entries := decisions.Entries()
+	if recordCleanup(r.journal, entries); decisions.Doomed() > 0 {
 		// What is about to go is on disk and in the cluster first, so that it can always be restored.
-		if err := s.save(); err != nil {
-			return err
+		if err := r.journal.Save(); err != nil {
+			return "", err
 		}
-		if err := s.recordIntent(ctx); err != nil {
-			return err
+		if err := s.revision.SaveIntent(ctx); err != nil {
+			return "", err
 		}
-		s.record.Cleanup, err = decisions.Execute(ctx)
+		entries, err = decisions.Execute(ctx)
+		if recordCleanup(r.journal, entries); err != nil {
+			return "", err
+		}
 	}
-	s.revision.collected = err == nil
-	return err
+	if s.revision.CleanedUp(entries); len(entries) == 0 {
+		return "no old ConfigMaps", nil
+	}
+	return "old ConfigMaps: " + cleanup.Tally(entries), nil
 }
 
-func tallyCleanup(entries []record.Cleanup) string {
-	if len(entries) == 0 {
-		return "no old ConfigMaps"
-	}
-	return "old ConfigMaps: " + cleanup.Tally(entries)
+func recordCleanup(j *journal.Journal, entries []record.Cleanup) {
+	j.Set(func(rec *record.Record) { rec.Cleanup = entries })
 }

@@ -2,121 +2,120 @@ package change
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lock"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 // DeleteOptions are the choices of delete.
 type DeleteOptions struct {
 	Target
-	Record                RecordOptions
-	DryRun, AllowDataLoss bool
+	Record                       journal.Options
+	DryRun, AllowDataLoss, Adopt bool
 	// Timeout is how long an object may take to go.
 	Timeout time.Duration
 }
 
-// deletion is a run that deletes a release.
-type deletion struct {
-	*preview
-	options DeleteOptions
-	// begun is true once the cluster has a record of the run.
-	begun bool
-}
-
 // Delete deletes all that a release owns. The report is nil only if the record could not be opened.
 func Delete(ctx context.Context, env Env, options DeleteOptions) (*Report, error) {
-	r, err := env.begin("delete", options.DryRun, options.Record, record.StageDryRun, record.StageDiff, record.StageApply)
+	r, err := start(env, "delete", options.DryRun, options.Record, record.StageDryRun, record.StageDiff, record.StageApply)
 	if err != nil {
 		return nil, err
 	}
 	r.dial(ctx)
-	d := &deletion{preview: newPreview(r), options: options}
-	locked, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	d.abort = abort
-
-	if err = d.prepare(locked); err == nil && !options.DryRun {
-		err = inOrder(locked, d.confirm, d.takeLock, d.remove)
+	p, err := prepareDelete(ctx, r, options)
+	if err != nil || options.DryRun {
+		return r.finish(ctx, err)
 	}
-	err = d.conclude(ctx, err)
-	d.close(locked)
-	return d.report(err)
+	if err := r.confirm(ctx); err != nil {
+		return r.finish(ctx, err)
+	}
+	deletion := p.release.NewDeletion(p.plan)
+	outcome, err := r.conclude(ctx, lockAndDelete(ctx, r, p, deletion, options.Timeout))
+	deletion.Close(ctx, outcome)
+	return r.report(err)
 }
 
-func (d *deletion) prepare(ctx context.Context) error {
-	rendered, err := d.locate(ctx, d.options.Target)
-	if err == nil && !d.options.DryRun {
-		err = d.checkLock(ctx)
-	}
+func prepareDelete(ctx context.Context, r *run, options DeleteOptions) (*proposal, error) {
+	found, err := locate(ctx, r, options.Target)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	err = d.stage(ctx, record.StageDryRun, func() (summary string, err error) {
-		planner := d.newPlanner(ctx, plan.Options{AllowDataLoss: d.options.AllowDataLoss})
-		if d.plan, err = planner.Delete(ctx, d.belongings(rendered)); err != nil {
-			return "", err
-		}
-		if err := d.addEarlierGenerations(ctx, planner); err != nil {
-			return "", err
-		}
-		d.note(d.plan.Notes...)
-		d.describe()
-		if err := d.plan.Err(); err != nil {
-			return "", err
-		}
-		if d.state.Version == "" && len(d.plan.Removals) == 0 {
-			return "", &usageError{d.noSuchRelease()}
-		}
-		return d.acceptance(), nil
-	})
-	if err == nil {
-		err = d.diff(ctx, nil)
+	rel := found.release
+	if err := options.checkRepository(ctx, found.overlay, rel, options.Adopt); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		d.Observer.Planned(d.redacted())
+	if !options.DryRun {
+		if err := rel.CheckLock(ctx); err != nil {
+			return nil, err
+		}
 	}
-	return err
+	p := &proposal{release: rel, planner: newPlanner(r, rel.Name, plan.Options{AllowDataLoss: options.AllowDataLoss})}
+	p.planner.Claimant = rel.Claimant(ctx)
+	if err := dryRunDelete(ctx, r, p, inventoryOf(found)); err != nil {
+		return nil, err
+	}
+	if err := summarise(ctx, r, p, nil); err != nil {
+		return nil, err
+	}
+	r.journal.Progress.Planned(r.journal.Record())
+	return p, nil
 }
 
-func (r *release) noSuchRelease() error {
-	return fmt.Errorf("there is no release %q in namespace %s; check --name, --namespace and --context", r.home.Name, r.home.Namespace)
-}
-
-// belongings returns the inventory. A release that could not keep one has only its overlay to go by.
-func (d *deletion) belongings(rendered []*changeset.Entry) []manifest.Owned {
-	if d.state.Version != "" {
-		return d.state.Owned
+// inventoryOf returns what a release owns. One that could not keep a list has only its overlay to go by.
+func inventoryOf(found located) []manifest.Owned {
+	if found.release.Exists() {
+		return found.release.Owned()
 	}
-	owned := make([]manifest.Owned, len(rendered))
-	for i, entry := range rendered {
-		owned[i] = manifest.Owned{Ref: entry.Ref}
+	owned := make([]manifest.Owned, len(found.resolved.Entries))
+	for i, entry := range found.resolved.Entries {
+		owned[i] = manifest.Owned{Ref: entry.Ref, Generated: entry.Generated}
 	}
 	return owned
 }
 
-// addEarlierGenerations adds what the overlay generated before kz shipped it. No inventory lists those objects, so
+func dryRunDelete(ctx context.Context, r *run, p *proposal, owned []manifest.Owned) error {
+	return r.journal.Stage(ctx, record.StageDryRun, func() (summary string, err error) {
+		if p.plan, err = p.planner.Delete(ctx, owned); err != nil {
+			return "", err
+		}
+		if earlier := generatedBeforeKz(ctx, r, p); len(earlier) > 0 {
+			if p.plan, err = p.planner.Delete(ctx, slices.Concat(owned, earlier)); err != nil {
+				return "", err
+			}
+		}
+		if err := recordPlan(r, p); err != nil {
+			return "", err
+		}
+		if !p.release.Exists() && len(p.plan.Removals) == 0 {
+			return "", p.release.NotFound()
+		}
+		return acceptance(p), nil
+	})
+}
+
+// generatedBeforeKz returns what the overlay generated before kz shipped it. No inventory lists those objects, so
 // they are held to the rules of clean-up, as if the release's workloads had gone already.
-func (d *deletion) addEarlierGenerations(ctx context.Context, planner *plan.Planner) error {
-	listed := slices.Clone(d.state.Owned)
+func generatedBeforeKz(ctx context.Context, r *run, p *proposal) []manifest.Owned {
+	listed := slices.Clone(p.release.Owned())
 	for i := range listed {
 		listed[i].Rendered = true
 	}
-	options := cleanup.Options{Release: d.home.Name, Releases: map[string][]manifest.Owned{d.home.Name: listed}, Secrets: true}
-	for _, entry := range d.plan.Removals {
+	options := cleanup.Options{Release: p.release.Name, Releases: map[string][]manifest.Owned{p.release.Name: listed}, Secrets: true}
+	for _, entry := range p.plan.Removals {
 		options.Leaving = append(options.Leaving, entry.Ref)
 	}
-	decisions, err := cleanup.Plan(ctx, d.cluster, d.catalog, options)
+	decisions, err := cleanup.Plan(ctx, r.cluster, r.catalog, options)
 	if err != nil {
-		d.notCheckedf(record.StageDryRun, "whether generated objects from before the first ship are left: %v", err)
+		r.journal.NotCheckedf(record.StageDryRun, "whether generated objects from before the first ship are left: %v", err)
 		return nil
 	}
 	var earlier []manifest.Owned
@@ -124,74 +123,45 @@ func (d *deletion) addEarlierGenerations(ctx context.Context, planner *plan.Plan
 		if ref := (manifest.Ref{Kind: found.Kind, Namespace: found.Namespace, Name: found.Name}); found.Action == record.ToDelete {
 			earlier = append(earlier, manifest.Owned{Ref: ref, Bare: true})
 		} else {
-			d.warnf(record.StageDryRun, "%s stays: %s", ref, found.Reason)
+			r.journal.Warnf(record.StageDryRun, "%s stays: %s", ref, found.Reason)
 		}
 	}
-	if len(earlier) > 0 {
-		d.plan, err = planner.Delete(ctx, slices.Concat(d.state.Owned, earlier))
-	}
-	return err
+	return earlier
 }
 
-// isHome recognises the namespace that holds the release's lock and records.
-func (d *deletion) isHome(entry *changeset.Entry) bool {
-	return entry.Is(manifest.Namespace) && entry.Ref.Name == d.home.Namespace
-}
-
-func (d *deletion) remove(ctx context.Context) error {
-	if len(d.state.Owned)+len(d.plan.Removals) == 0 {
-		d.skip(record.StageApply, "the release is deleted already")
-		return nil
-	}
-	next := d.state
-	next.Revision, next.RecordID, next.Outcome, next.RenderDigest = next.Revision+1, d.record.ID, record.Running, ""
-	if err := d.saveState(ctx, next); err != nil {
+func lockAndDelete(ctx context.Context, r *run, p *proposal, deletion *release.Deletion, timeout time.Duration) error {
+	ctx = p.release.WhileLocked(ctx)
+	if err := p.release.Lock(ctx, r.lockHolder()); err != nil {
 		return err
 	}
-	d.begun, d.record.Release.Revision = true, next.Revision
-	d.recordWrites(d.plan.Removals)
-	d.storeRecord(ctx)
-
-	return d.stage(ctx, record.StageApply, func() (string, error) {
-		writer := d.writer(d.options.Timeout)
-		err := d.tracked(ctx, d.plan.Removals, func(ctx context.Context, entries []*changeset.Entry) error {
-			if err := writer.Remove(ctx, slices.DeleteFunc(slices.Clone(entries), d.isHome)); err != nil {
-				return err
-			}
-			writer.Disown(ctx, d.plan.Spared)
-			// The lock goes with this namespace, so it is last and is not waited for.
-			if i := slices.IndexFunc(entries, d.isHome); i >= 0 {
-				return writer.StartRemoval(ctx, entries[i])
-			}
-			return nil
-		})
-		if err != nil {
+	if deletion.IsDone() {
+		r.journal.Skip(record.StageApply, "the release is deleted already")
+		return nil
+	}
+	if err := deletion.SaveIntent(ctx); err != nil {
+		return err
+	}
+	return r.journal.Stage(ctx, record.StageApply, func() (string, error) {
+		if err := r.journal.Write(p.plan.Removals, func() error { return deleteObjects(ctx, r, p, deletion, timeout) }); err != nil {
 			return "", err
 		}
-		return manifest.Count(len(d.plan.Removals), "object") + " deleted", nil
+		return manifest.Count(len(p.plan.Removals), "object") + " deleted", nil
 	})
 }
 
-// close leaves the concluded run's record and state in the cluster, and frees the lock.
-func (d *deletion) close(locked context.Context) {
-	ctx, cancel := closing(locked)
-	defer cancel()
-	defer d.unlock(ctx)
-	if !d.begun || d.stateless || errors.Is(context.Cause(locked), lock.ErrLost) {
-		return
+func deleteObjects(ctx context.Context, r *run, p *proposal, deletion *release.Deletion, timeout time.Duration) error {
+	writer, home := newWriter(r, p.release, timeout), changeset.Filter(p.plan.Removals, p.release.IsHome)
+	if err := writer.Remove(ctx, slices.DeleteFunc(slices.Clone(p.plan.Removals), p.release.IsHome)); err != nil {
+		return err
 	}
-	if slices.ContainsFunc(d.plan.Removals, func(entry *changeset.Entry) bool { return entry.Applied && d.isHome(entry) }) {
-		return // The records go with the namespace.
+	if left := deletion.Unjudged(); len(left) > 0 {
+		return fmt.Errorf("kz cannot tell whether it may delete %s, such as %s\n    next: fix what the notes above name, and run the command again",
+			manifest.Count(len(left), "object"), left[0].Ref)
 	}
-	d.storeRecord(ctx)
-	// An object that is deleted but has not yet gone stays listed, for the next run to look for.
-	state := d.state
-	state.Outcome = d.record.Outcome
-	err := d.saveState(ctx, state)
-	if err == nil && state.Outcome == record.Succeeded {
-		err = d.home.Forget(ctx)
+	writer.Disown(ctx, p.plan.Spared)
+	if err := deletion.DeleteRevisions(ctx); err != nil || len(home) == 0 {
+		return err
 	}
-	if err != nil {
-		d.warnf(record.StageApply, "the release's stored manifests are still there; run the command again to remove them: %v", err)
-	}
+	// The lock goes with this namespace, so it is last and is not waited for.
+	return writer.StartRemoval(ctx, home[0])
 }

@@ -2,16 +2,13 @@ package change
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/diff"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/source"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -38,18 +35,16 @@ type Versions struct {
 
 // Diff says what shipping an overlay would change. Its error is [ErrDifferent] if that is anything.
 func Diff(ctx context.Context, env Env, options DiffOptions) (*Difference, error) {
-	r, err := env.begin("diff", true, RecordOptions{}, record.StageRender, record.StageDryRun, record.StageDiff)
+	r, err := start(env, "diff", true, journal.Options{}, record.StageRender, record.StageDryRun, record.StageDiff)
 	if err != nil {
 		return nil, err
 	}
-	p := newPreview(r)
-	var entries []*changeset.Entry
-	if options.Against == "" {
-		entries, err = p.diffWithCluster(ctx, options)
-	} else {
-		entries, err = p.diffWithRender(ctx, options)
+	compare := diffWithCluster
+	if options.Against != "" {
+		compare = diffWithRender
 	}
-	if err == nil && differs(p.record.Objects) {
+	entries, err := compare(ctx, r, options)
+	if err == nil && differs(entries) {
 		err = ErrDifferent
 	}
 	report, err := r.finish(ctx, err)
@@ -64,66 +59,43 @@ func Diff(ctx context.Context, env Env, options DiffOptions) (*Difference, error
 	return difference, err
 }
 
-func (p *preview) diffWithCluster(ctx context.Context, options DiffOptions) ([]*changeset.Entry, error) {
-	p.dial(ctx)
-	if err := p.render(ctx, options.OverlayOptions); err != nil {
-		return nil, err
-	}
-	live, err := p.read(ctx, options.Target, options.Guards, false)
+func diffWithCluster(ctx context.Context, r *run, options DiffOptions) ([]*changeset.Entry, error) {
+	r.dial(ctx)
+	o, err := renderOverlay(ctx, r, options.Source)
 	if err != nil {
 		return nil, err
 	}
-	if err = p.dryRun(ctx, live); p.plan == nil {
+	p, err := propose(ctx, r, o, options.Target, options.Guards, false)
+	if err != nil {
 		return nil, err
 	}
-	if p.noteUnjudged(); err == nil {
-		err = p.diff(ctx, nil)
+	if err := options.checkRepository(ctx, o, p.release, options.Guards.Adopt); err != nil {
+		return nil, err
+	}
+	if err = dryRun(ctx, r, p); p.plan == nil {
+		return nil, err
+	}
+	if noteUnjudged(r, p); err == nil {
+		err = summarise(ctx, r, p, nil)
 	}
 	return p.entries(), err
 }
 
-func (p *preview) diffWithRender(ctx context.Context, options DiffOptions) (entries []*changeset.Entry, err error) {
-	if err := p.render(ctx, options.OverlayOptions); err != nil {
+func diffWithRender(ctx context.Context, r *run, options DiffOptions) (entries []*changeset.Entry, err error) {
+	o, err := renderOverlay(ctx, r, options.Source)
+	if err != nil {
 		return nil, err
 	}
-	p.skip(record.StageDryRun, "--against")
-	err = p.stage(ctx, record.StageDiff, func() (string, error) {
-		former, err := renderAgainst(ctx, options)
+	r.journal.Skip(record.StageDryRun, "--against")
+	err = r.journal.Stage(ctx, record.StageDiff, func() (string, error) {
+		former, err := overlay.Against(ctx, options.Source, options.Against, r.env.Secrets)
 		if err != nil {
-			return "", err
+			return "", blameRender(err)
 		}
-		learn(p.Secrets, former)
-		entries = diff.Between(former, p.overlay.Objects)
-		p.record.Objects, p.record.Capacity = describe(entries, ""), diff.Measure(entries).Against(nil)
-		return tally(p.record.Objects), nil
+		entries = diff.Between(former.Objects, o.Objects)
+		r.journal.SetObjects(describeEntries(entries, "", nil))
+		r.journal.Set(func(rec *record.Record) { rec.Capacity = diff.Measure(entries).Against(nil) })
+		return tally(entries, 0), nil
 	})
 	return entries, err
-}
-
-// renderAgainst takes --against for a path if there is one of that name, and else for a Git revision.
-func renderAgainst(ctx context.Context, options DiffOptions) ([]manifest.Object, error) {
-	dir := options.Against
-	switch info, err := os.Stat(dir); {
-	case err == nil && !info.IsDir():
-		objects, err := render.ReadFile(dir)
-		return objects, inStage(record.StageRender, err)
-	case err != nil:
-		scratch, err := os.MkdirTemp("", "kz-against-")
-		if err != nil {
-			return nil, &usageError{err}
-		}
-		defer func() { _ = os.RemoveAll(scratch) }()
-		if dir, err = source.Export(ctx, options.Dir, options.Against, scratch); err != nil {
-			return nil, &usageError{fmt.Errorf("--against %s is no file or directory, and %w", options.Against, err)}
-		}
-		if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {
-			return nil, nil // The overlay is newer than the revision.
-		}
-	}
-	result, err := render.Build(dir, options.Build)
-	if err != nil {
-		return nil, inStage(record.StageRender, fmt.Errorf("--against %s: %w", options.Against, err))
-	}
-	objects, err := result.Objects()
-	return objects, inStage(record.StageRender, err)
 }

@@ -1,8 +1,10 @@
 package change
 
 import (
+	"cmp"
 	"errors"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lock"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
@@ -16,6 +18,17 @@ const (
 	exitInterrupted = 130
 )
 
+var stageExitCodes = map[record.StageName]int{
+	record.StageRender:  3,
+	record.StageDryRun:  4,
+	record.StageDiff:    4,
+	record.StageApply:   5,
+	record.StageRollout: 6,
+	record.StageConfig:  7,
+	record.StageProbes:  8,
+	record.StageCleanup: 9,
+}
+
 var (
 	// ErrDifferent is the answer of diff and verify when the cluster is not as declared. It is no failure.
 	ErrDifferent = errors.New("the cluster differs from the overlay")
@@ -23,54 +36,27 @@ var (
 	ErrInterrupted = errors.New("interrupted")
 )
 
-// StageError is the failure of a stage.
-type StageError struct {
-	Stage record.StageName
-	Err   error
-}
-
-func (e *StageError) Error() string { return e.Err.Error() }
-func (e *StageError) Unwrap() error { return e.Err }
-
-// inStage blames a stage for an error, if there is one.
-func inStage(stage record.StageName, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &StageError{Stage: stage, Err: err}
-}
-
-// usageError is a mistake in how a command was called, though it shows only inside a stage.
-type usageError struct{ error }
-
-func (e *usageError) Unwrap() error { return e.error }
-
-// ExitCode returns the code with which a command that ended with err exits.
+// ExitCode returns the code with which a command that ended with err exits. Only nil gives 0.
 func ExitCode(err error) int {
-	var (
-		stage      *StageError
-		connection *kube.ConnectionError
-	)
-	switch {
+	switch stage := failedStage(err); {
 	case err == nil:
 		return exitOK
 	case errors.Is(err, ErrInterrupted):
 		return exitInterrupted
 	case errors.Is(err, ErrDifferent):
 		return exitDifferent
-	case errors.As(err, &connection), !errors.As(err, &stage):
+	// Whatever stopped an apply, a pipeline must learn that the cluster may have changed.
+	case stage != record.StageApply && (errors.As(err, new(*kube.ConnectionError)) || errors.Is(err, lock.ErrLost)):
 		return exitUsage
-	case errors.Is(err, lock.ErrLost) && stage.Stage != record.StageApply:
-		return exitUsage
+	default:
+		return cmp.Or(stageExitCodes[stage], exitUsage)
 	}
-	return map[record.StageName]int{
-		record.StageRender:  3,
-		record.StageDryRun:  4,
-		record.StageDiff:    4,
-		record.StageApply:   5,
-		record.StageRollout: 6,
-		record.StageConfig:  7,
-		record.StageProbes:  8,
-		record.StageCleanup: 9,
-	}[stage.Stage]
+}
+
+// failedStage returns the stage that is to blame for an error, or "".
+func failedStage(err error) record.StageName {
+	if blamed, ok := errors.AsType[*journal.StageError](err); ok {
+		return blamed.Stage
+	}
+	return ""
 }

@@ -11,38 +11,24 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/explain"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lint"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/policy"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// Built is a tree as kustomize renders it, with the findings of the rules.
-type Built struct {
-	*render.Result
-
-	Findings   []record.Finding
-	NotChecked string
-}
-
 // Build renders a tree. It succeeds whenever kustomize does, unless strict is set and there is a finding that
-// kz.yaml does not allow. The result is nil only after an interrupt.
-func Build(ctx context.Context, dir string, options render.Options, strict bool, secrets *redact.Redactor) (*Built, error) {
-	result, err := untilInterrupted(ctx, func() (*render.Result, error) { return render.Build(dir, options) })
-	if result == nil {
+// kz.yaml does not allow. The overlay is nil only after an interrupt.
+func Build(ctx context.Context, from overlay.Source, strict bool, secrets *redact.Redactor) (*overlay.Overlay, error) {
+	o, err := untilInterrupted(ctx, func() (*overlay.Overlay, error) { return overlay.Build(from, secrets) })
+	if o == nil {
 		return nil, err
 	}
-	built := &Built{Result: result, Findings: lint.Check(result.Trace), NotChecked: lint.NotChecked(result.Trace)}
-	if len(built.Findings) > 0 {
-		objects, objectsErr := result.Objects()
-		learn(secrets, objects)
-		built.Findings, err = withAllowances(dir, built.Findings), errors.Join(err, objectsErr)
+	if failing := countFailing(o.Findings, true); err == nil && strict && failing > 0 {
+		err = fmt.Errorf("--strict: the tree has %s; fix that, or allow it in %s", manifest.Count(failing, "finding"), settings.FileName)
 	}
-	if failing := countFailing(built.Findings, true); err == nil && strict && failing > 0 {
-		err = fmt.Errorf("--strict: the tree has %s; mend that, or allow it in %s", manifest.Count(failing, "finding"), settings.FileName)
-	}
-	return built, inStage(record.StageRender, err)
+	return o, blameRender(err)
 }
 
 // untilInterrupted waits for work that cannot be stopped, and leaves it behind if the context ends.
@@ -67,19 +53,6 @@ func untilInterrupted[T any](ctx context.Context, work func() (*T, error)) (*T, 
 	}
 }
 
-// withAllowances marks the findings that kz.yaml allows. Mistakes in that file are for 'check' to report.
-func withAllowances(dir string, findings []record.Finding) []record.Finding {
-	loaded, err := settings.Load(dir)
-	if err != nil {
-		return findings
-	}
-	allowed, err := policy.Allow(findings, loaded.Allow, nil, lint.Rules())
-	if err != nil {
-		return findings
-	}
-	return allowed[:len(findings)]
-}
-
 func countFailing(findings []record.Finding, strict bool) int {
 	count := 0
 	for _, finding := range findings {
@@ -92,20 +65,20 @@ func countFailing(findings []record.Finding, strict bool) int {
 
 // Check holds overlays to what 'ship' would, side by side. With strict, a warning fails too.
 // The review is nil only after an interrupt or a mistake in a flag.
-func Check(ctx context.Context, dirs []string, options OverlayOptions, strict bool, secrets *redact.Redactor) (*lint.Review, error) {
-	overlays, errs := make([]*Overlay, len(dirs)), make([]error, len(dirs))
+func Check(ctx context.Context, dirs []string, from overlay.Source, strict bool, secrets *redact.Redactor) (*lint.Review, error) {
+	overlays, errs := make([]*overlay.Overlay, len(dirs)), make([]error, len(dirs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, dir := range dirs {
-		one := options
+		one := from
 		one.Dir = dir
 		group.Go(func() error {
-			overlay, err := untilInterrupted(ctx, func() (*Overlay, error) { return Render(one, secrets) })
-			if err != nil && !errors.As(err, new(*StageError)) {
+			o, err := untilInterrupted(ctx, func() (*overlay.Overlay, error) { return overlay.Load(one, secrets) })
+			if o == nil || errors.As(err, new(*overlay.FlagError)) {
 				return err
 			}
 			// The objects of many overlays need not all stay in memory.
-			overlays[i], errs[i] = &Overlay{Findings: overlay.Findings, NotChecked: overlay.NotChecked}, err
+			overlays[i], errs[i] = &overlay.Overlay{Findings: o.Findings}, err
 			return nil
 		})
 	}
@@ -114,16 +87,16 @@ func Check(ctx context.Context, dirs []string, options OverlayOptions, strict bo
 	}
 	review := newReview(dirs, overlays, errs, secrets)
 	if countFailing(review.Findings, strict)+len(review.Failures) > 0 {
-		return review, inStage(record.StageRender, errors.New("the check failed"))
+		return review, blameRender(errors.New("the check failed"))
 	}
 	return review, nil
 }
 
-func newReview(dirs []string, overlays []*Overlay, errs []error, secrets *redact.Redactor) *lint.Review {
+func newReview(dirs []string, overlays []*overlay.Overlay, errs []error, secrets *redact.Redactor) *lint.Review {
 	review := &lint.Review{Findings: []record.Finding{}}
 	seen := map[record.Finding]bool{}
-	for i, overlay := range overlays {
-		for _, finding := range overlay.Findings {
+	for i, o := range overlays {
+		for _, finding := range o.Findings {
 			if !seen[finding] {
 				seen[finding] = true
 				finding.Message, finding.Fix = secrets.String(finding.Message), secrets.String(finding.Fix)
@@ -131,9 +104,6 @@ func newReview(dirs []string, overlays []*Overlay, errs []error, secrets *redact
 			}
 		}
 		name := render.DisplayName(dirs[i])
-		if overlay.NotChecked != "" {
-			review.NotChecked = append(review.NotChecked, lint.Remark{Overlay: name, Message: overlay.NotChecked})
-		}
 		if failure, ok := errors.AsType[*render.Error](errs[i]); ok {
 			message := secrets.String(failure.Cause + "; " + failure.Fix)
 			review.Failures = append(review.Failures, lint.Remark{Overlay: name, File: failure.At.File, Line: failure.At.Line, Message: message})
@@ -145,15 +115,10 @@ func newReview(dirs []string, overlays []*Overlay, errs []error, secrets *redact
 }
 
 // Explain renders a tree, and tells what set the fields of one of its objects.
-func Explain(ctx context.Context, dir string, options render.Options, query explain.Query, secrets *redact.Redactor) (*explain.Explanation, error) {
-	result, err := untilInterrupted(ctx, func() (*render.Result, error) { return render.Build(dir, options) })
+func Explain(ctx context.Context, from overlay.Source, query explain.Query, secrets *redact.Redactor) (*explain.Explanation, error) {
+	o, err := untilInterrupted(ctx, func() (*overlay.Overlay, error) { return overlay.Render(from, secrets) })
 	if err != nil {
-		return nil, inStage(record.StageRender, err)
+		return nil, blameRender(err)
 	}
-	objects, err := result.Objects()
-	if err != nil {
-		return nil, inStage(record.StageRender, err)
-	}
-	learn(secrets, objects)
-	return explain.Explain(result.Trace, query, secrets.String)
+	return explain.Explain(o.Render.Trace, query, secrets.String)
 }

@@ -5,88 +5,97 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lock"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// claim takes the lock, and finishes the dry-run where that needs some objects to be written first.
-func (s *shipment) claim(ctx context.Context) error {
-	if len(s.plan.Deferred()) == 0 && s.newHome() == nil {
-		return s.takeLock(ctx)
+// lockAndApplyPrerequisites takes the lock, and finishes the dry-run where that needs some objects to be written first.
+// In the same round trip it looks at the quota that kz's own ConfigMaps and Secrets count against.
+func lockAndApplyPrerequisites(ctx context.Context, r *run, s *shipment) error {
+	p := s.change
+	if slices.ContainsFunc(p.plan.Entries, (*changeset.Entry).Pending) {
+		var (
+			listing sync.WaitGroup
+			quotas  []corev1.ResourceQuota
+		)
+		listing.Go(func() { quotas = p.release.Quotas(ctx) })
+		defer func() {
+			listing.Wait()
+			p.release.LeaveRoom(quotas, p.plan.Entries)
+		}()
 	}
 	// A lock needs a namespace to live in.
-	if s.newHome() == nil {
-		if err := s.takeLock(ctx); err != nil {
+	home := changeset.Filter(p.plan.Entries, func(entry *changeset.Entry) bool {
+		return p.release.IsHome(entry) && entry.Live == nil && entry.Pending()
+	})
+	if len(home) == 0 {
+		if err := p.release.Lock(ctx, r.lockHolder()); err != nil || len(p.plan.Deferred()) == 0 {
 			return err
 		}
 	}
-	return s.stage(ctx, record.StageDryRun, func() (string, error) {
-		err := s.tryPrerequisites(ctx)
-		if err == nil {
-			return s.acceptance(), nil
+	return r.journal.Stage(ctx, record.StageDryRun, func() (string, error) {
+		switch err := applyPrerequisites(ctx, r, s, home); {
+		case err == nil:
+			return acceptance(p), nil
+		case errors.As(err, new(*lock.HeldError)):
+			return "", err // The other run is using what this one created.
+		default:
+			return "", undoPrerequisites(ctx, r, p, err)
 		}
-		if errors.As(err, new(*lock.HeldError)) {
-			return "", &usageError{err} // The other run is using what this one created.
-		}
-		return "", s.withdraw(ctx, err)
 	})
 }
 
-// newHome returns the entry that will create the release's own namespace, if there is one.
-func (s *shipment) newHome() []*changeset.Entry {
-	return changeset.Filter(s.plan.Entries, func(entry *changeset.Entry) bool {
-		return entry.Is(manifest.Namespace) && entry.Ref.Name == s.home.Namespace && entry.Live == nil && entry.Pending()
-	})
-}
-
-func (s *shipment) tryPrerequisites(ctx context.Context) error {
-	write := s.writer(s.options.Checks.Timeout).Apply
-	if home := s.newHome(); home != nil {
-		if err := s.tracked(ctx, home, write); err != nil {
+func applyPrerequisites(ctx context.Context, r *run, s *shipment, home []*changeset.Entry) error {
+	p := s.change
+	if len(home) > 0 {
+		if err := applyEntries(ctx, r, s, home); err != nil {
 			return err
 		}
-		if err := s.takeLock(ctx); err != nil {
+		if err := p.release.Lock(ctx, r.lockHolder()); err != nil {
 			return err
 		}
 	}
-	if err := s.saveInventoryAhead(ctx, s.state); err != nil {
+	if err := s.revision.SaveInventory(ctx); err != nil {
 		return err
 	}
 	// Each round writes or judges at least one entry.
-	for len(s.plan.Deferred()) > 0 {
-		if err := s.tracked(ctx, s.plan.Prerequisites(), write); err != nil {
+	for len(p.plan.Deferred()) > 0 {
+		if err := applyEntries(ctx, r, s, p.plan.Prerequisites()); err != nil {
 			return err
 		}
-		if err := s.planner.Resume(ctx, s.plan); err != nil {
+		if err := p.planner.Resume(ctx, p.plan); err != nil {
 			return err
 		}
-		s.note(s.plan.Notes...)
-		s.describe() // The server's answers take the place of kz's estimates.
-		s.recordWrites(nil)
-		if err := s.plan.Err(); err != nil {
+		// The server's answers take the place of kz's estimates.
+		if err := recordPlan(r, p); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// withdraw takes back the prerequisites of a change that is not going ahead.
-func (s *shipment) withdraw(ctx context.Context, cause error) error {
+// undoPrerequisites takes back what was written for a change that is not going ahead. If some of that stays,
+// the failure is the apply's, since exit 4 promises that nothing changed.
+func undoPrerequisites(ctx context.Context, r *run, p *proposal, cause error) error {
 	var err error
-	if !errors.Is(context.Cause(ctx), lock.ErrLost) {
-		ctx, cancel := closing(ctx)
+	if !p.release.LostLock() {
+		ctx, cancel := release.Closing(ctx)
 		defer cancel()
-		if err = s.writer(0).Undo(ctx, s.plan.Entries); err != nil {
+		if err = newWriter(r, p.release, 0).Undo(ctx, p.plan.Entries); err != nil {
 			err = fmt.Errorf("undoing the dry-run's writes: %w", err)
 		}
-		s.recordWrites(nil)
+		r.journal.Sent(p.plan.Entries)
 	}
-	if left := slices.ContainsFunc(s.plan.Entries, func(entry *changeset.Entry) bool { return entry.Applied || entry.InDoubt }); left {
-		s.warnf(record.StageDryRun, "some of what was written for the dry-run is still there; the record lists it")
-		return &StageError{Stage: record.StageApply, Err: errors.Join(cause, err)}
+	if !slices.ContainsFunc(p.plan.Entries, func(entry *changeset.Entry) bool { return entry.Applied || entry.InDoubt }) {
+		return cause
 	}
-	return cause
+	r.journal.Warnf(record.StageDryRun, "some of what was written for the dry-run is still there; the record lists it")
+	return &journal.StageError{Stage: record.StageApply, Err: errors.Join(cause, context.Cause(ctx), err)}
 }

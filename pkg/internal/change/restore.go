@@ -7,15 +7,19 @@ import (
 	"slices"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 // findDeletions returns the record that --restore names, if its run may have deleted something.
 func findDeletions(ctx context.Context, env Env, options GCOptions) (*record.Record, error) {
+	if options.Restore == "" {
+		return nil, nil //nolint:nilnil // Without --restore there is none.
+	}
 	if sameFile(options.Restore, options.Record.File) {
 		return nil, fmt.Errorf("--record would overwrite %s, which holds what is to be restored; name another file", options.Restore)
 	}
-	stored, err := FindRecord(ctx, options.Restore, env.Connect)
+	stored, err := release.FindRecord(ctx, options.Restore, env.Connect)
 	if err == nil {
 		err = stored.CheckUnedited()
 	}
@@ -34,27 +38,23 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// restore dry-runs the creation of what another run deleted, and then creates it.
-func (c *collection) restore(ctx context.Context, undone *record.Record) error {
-	c.record.Release.Namespace = undone.Release.Namespace
-	if undone.Cluster.Server != c.cluster.Server {
-		c.warnf(record.StageCleanup, "run %s went to %s, and this one goes to %s", undone.ID, undone.Cluster.Server, c.cluster.Server)
+// planRestore dry-runs the creation of what another run deleted. It returns no write if nothing can come back.
+func planRestore(ctx context.Context, r *run, undone *record.Record, dryRun bool) (write cleanupWrite, err error) {
+	r.journal.Set(func(rec *record.Record) { rec.Release.Namespace = undone.Release.Namespace })
+	if undone.Cluster.Server != r.cluster.Server {
+		r.journal.Warnf(record.StageCleanup, "run %s went to %s, and this one goes to %s", undone.ID, undone.Cluster.Server, r.cluster.Server)
 	}
 	gone := cleanup.Restorable(undone.Cleanup)
-	pending := func() bool {
-		return slices.ContainsFunc(c.record.Cleanup, func(entry record.Cleanup) bool { return entry.Action == record.ToRestore })
-	}
-	err := c.stage(ctx, record.StageCleanup, func() (summary string, err error) {
-		// One that cannot come back does not hold up the rest. The real attempt reports it again.
-		if c.record.Cleanup, err = cleanup.Restore(ctx, c.cluster, gone, true); pending() && !c.options.DryRun {
-			err = nil
+	err = r.journal.Stage(ctx, record.StageCleanup, func() (string, error) {
+		entries, err := cleanup.Restore(ctx, r.cluster, gone, true)
+		recordCleanup(r.journal, entries)
+		if !dryRun && slices.ContainsFunc(entries, func(entry record.Cleanup) bool { return entry.Action == record.ToRestore }) {
+			write = func(ctx context.Context) ([]record.Cleanup, error) {
+				return cleanup.Restore(ctx, r.cluster, gone, false)
+			}
+			err = nil // One that cannot come back does not hold up the rest. The real attempt reports it again.
 		}
-		return cleanup.Tally(c.record.Cleanup), err
+		return cleanup.Tally(entries), err
 	})
-	if err != nil || c.options.DryRun || !pending() {
-		return err
-	}
-	return c.carryOut(ctx, func(ctx context.Context) ([]record.Cleanup, error) {
-		return cleanup.Restore(ctx, c.cluster, gone, false)
-	})
+	return write, err
 }

@@ -1,213 +1,137 @@
-// Package change runs the stages in order and fills the record. No other package knows the order.
-//
-// Each layer embeds the one before: a run keeps the record, a release adds state and lock, a preview the stages that
-// only read, checks those that look at what runs, and a shipment the writes.
+// Package change has one flat function for each command. It is the only package that knows the order of the stages.
 package change
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"time"
+	"os"
+	"sync"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// closingTime is how long a run, even an interrupted one, may take to store its record and free its lock.
-const closingTime = 20 * time.Second
-
 var errDeclined = errors.New("not confirmed, so nothing was changed")
 
-// run keeps the record of one command true as it goes.
+// Env is what a command gives a run to work with.
+type Env struct {
+	// Connect prepares the connection that the user's flags describe.
+	Connect func() (*kube.Cluster, error)
+	// PinnedNamespace is the value of --namespace, which no rendered object may contradict.
+	PinnedNamespace string
+	Secrets         *redact.Redactor
+	Observer        journal.Observer
+	// Confirm asks whether the change that a record describes may be made. It is nil where nobody can be asked.
+	Confirm func(context.Context, *record.Record) (bool, error)
+	// Confirmed is true if the user has said yes beforehand.
+	Confirmed bool
+	// Version is that of kz.
+	Version string
+}
+
+func (e Env) willAsk() bool { return e.Confirm != nil && !e.Confirmed }
+
+// Report is what a run leaves behind.
+type Report struct {
+	Record *record.Record
+	// File is where the record is on disk, if it is.
+	File string
+}
+
+// run is what every step of one command works with: its record and its connection.
 type run struct {
-	Env
-	*server
-	record *record.Record
-	file   *store.File
-	signer *store.Signer
-	// stored is true once the cluster has the record.
-	stored bool
+	env     Env
+	command string
+	journal *journal.Journal
+
+	// These are set once connect has returned.
+	cluster       *kube.Cluster
+	catalog       *kube.Catalog
+	user, version string
+
+	dialing sync.WaitGroup
+	dialErr error
 }
 
-// begin opens a run's record. A preview gets a file only if the options name one.
-func (e Env) begin(command string, preview bool, options RecordOptions, stages ...record.StageName) (*run, error) {
-	now := time.Now().UTC()
-	r := &run{Env: e, record: &record.Record{
-		Schema: record.SchemaV1, Command: command, DryRun: preview, Outcome: record.Running, Started: now, Version: e.Version,
-		ID:    now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:6]),
-		Actor: record.Actor{Message: options.Message, Approver: options.Approver},
-	}}
-	for _, name := range stages {
-		r.record.Stages = append(r.record.Stages, record.Stage{Name: name, Status: record.StatusSkipped})
-	}
-	var err error
-	if options.SignKey != "" {
-		if r.signer, err = store.LoadSigner(options.SignKey); err != nil {
-			return nil, err
-		}
-	}
-	if !preview || options.File != "" {
-		if r.file, err = store.OpenFile(options.File, r.record, r.signer); err != nil {
-			return nil, err
-		}
-	}
-	return r, nil
+// start opens a run's record.
+func start(env Env, command string, dryRun bool, options journal.Options, stages ...record.StageName) (*run, error) {
+	about := journal.Run{Command: command, DryRun: dryRun, Version: env.Version, Stages: stages}
+	j, err := journal.Open(about, options, env.Secrets, env.Observer)
+	return &run{env: env, command: command, journal: j}, err
 }
 
-// dial starts to connect.
-func (r *run) dial(ctx context.Context) { r.server = dial(ctx, r.Connect) }
+// dial connects in the background, so that the handshake and discovery overlap with the render.
+func (r *run) dial(ctx context.Context) {
+	r.dialing.Go(func() {
+		if r.cluster, r.dialErr = r.env.Connect(); r.dialErr != nil {
+			return
+		}
+		// The record does without these two if the server will not tell.
+		r.dialing.Go(func() { r.user, _ = r.cluster.User(ctx) })
+		r.dialing.Go(func() { r.version, _ = r.cluster.Version(ctx) })
+		r.catalog, r.dialErr = r.cluster.Discover(ctx)
+	})
+}
 
-// connect waits for the connection, and notes in the record where it leads.
+// connect waits for dial, and notes in the record where the connection leads.
 func (r *run) connect() error {
-	err := r.wait()
-	if r.cluster != nil {
-		r.record.Cluster = record.Cluster{Context: r.cluster.Context, Server: r.cluster.Server, Version: r.version}
-		r.record.Actor.User = r.user
+	if r.dialing.Wait(); r.cluster != nil {
+		r.journal.Set(func(rec *record.Record) {
+			rec.Cluster, rec.Actor.User = record.Cluster{Context: r.cluster.Context, Server: r.cluster.Server, Version: r.version}, r.user
+		})
 	}
-	return err
+	return r.dialErr
 }
 
-// stage runs one stage, which sums up what it found. A stage may run more than once.
-func (r *run) stage(ctx context.Context, name record.StageName, do func() (summary string, err error)) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	stage, start := r.stageNamed(name), time.Now()
-	if stage.Status = record.StatusRunning; stage.Started.IsZero() {
-		stage.Started = start.UTC()
-	}
-	r.Observer.Stage(*stage)
-	if err := r.save(); err != nil {
-		return err
-	}
-
-	summary, err := do()
-	stage.Status, stage.Summary = record.StatusPassed, summary
-	stage.Seconds += time.Since(start).Round(time.Millisecond).Seconds()
-	if err != nil {
-		if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
-			err = cause
-		}
-		if !errors.As(err, new(*StageError)) && !errors.As(err, new(*usageError)) {
-			err = &StageError{Stage: name, Err: err}
-		}
-		stage.Status, stage.Error = record.StatusFailed, err.Error()
-	}
-	if name != record.StageRollout && errors.As(err, new(*rollout.Error)) {
-		stage.Status, stage.Error, stage.Summary = record.StatusSkipped, "", "cut short, as the rollout did not hold"
-		err = inStage(record.StageRollout, err)
-	}
-	r.Observer.Stage(*stage)
-	return err
-}
-
-// skip says why a stage has nothing to do.
-func (r *run) skip(name record.StageName, why string) {
-	stage := r.stageNamed(name)
-	stage.Summary = why
-	r.Observer.Stage(*stage)
-}
-
-func (r *run) stageNamed(name record.StageName) *record.Stage {
-	return &r.record.Stages[slices.IndexFunc(r.record.Stages, func(stage record.Stage) bool { return stage.Name == name })]
-}
-
-func (r *run) note(notes ...record.Note) {
-	for _, note := range notes {
-		if !slices.Contains(r.record.Notes, note) {
-			r.record.Notes = append(r.record.Notes, note)
-			r.Observer.Note(note)
-		}
-	}
-}
-
-func (r *run) warnf(stage record.StageName, format string, args ...any) {
-	r.note(record.Note{Stage: stage, Message: fmt.Sprintf(format, args...)})
-}
-
-func (r *run) notCheckedf(stage record.StageName, format string, args ...any) {
-	r.note(record.Note{Stage: stage, NotChecked: true, Message: fmt.Sprintf(format, args...)})
+// lockHolder names the run to another that finds the lock taken.
+func (r *run) lockHolder() string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s on %s (%s %s)", cmp.Or(r.user, "an unknown user"), host, r.command, r.journal.ID())
 }
 
 // confirm asks, where someone can be asked, before the first write.
 func (r *run) confirm(ctx context.Context) error {
-	if r.Confirm == nil || r.Confirmed {
+	if !r.env.willAsk() {
 		return nil
 	}
-	yes, err := r.Confirm(ctx, r.redacted())
+	yes, err := r.env.Confirm(ctx, r.journal.Record())
 	if err == nil && !yes {
 		err = errDeclined
 	}
 	return err
 }
 
-// redacted returns the record, with each Secret value that is known by now masked.
-func (r *run) redacted() *record.Record {
-	r.Secrets.Record(r.record)
-	return r.record
-}
-
-// save puts the record on disk as it stands.
-func (r *run) save() error {
-	if r.redacted(); r.file == nil {
-		return nil
+// conclude sets the record's outcome. It returns that, and the error that the command ends with.
+func (r *run) conclude(ctx context.Context, err error) (record.Outcome, error) {
+	outcome := record.Failed
+	switch {
+	case err != nil && errors.Is(ctx.Err(), context.Canceled):
+		outcome, err = record.Interrupted, ErrInterrupted
+	case err == nil, errors.Is(err, ErrDifferent) && r.command == "diff":
+		outcome = record.Succeeded
 	}
-	return r.file.Save(r.record)
-}
-
-// conclude sets the record's outcome. It returns the error that the command ends with.
-func (r *run) conclude(ctx context.Context, err error) error {
-	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
-		err = ErrInterrupted
-	}
-	rec := r.record
-	rec.Outcome, rec.ExitCode, rec.Finished = record.Succeeded, ExitCode(err), time.Now().UTC()
-	if err == nil || errors.Is(err, ErrDifferent) && rec.Command == "diff" {
-		return err
-	}
-	rec.Outcome, rec.Error = record.Failed, err.Error()
-	if errors.Is(err, ErrInterrupted) {
-		rec.Outcome = record.Interrupted
-	}
-	if failure, ok := errors.AsType[*StageError](err); ok {
-		// A later stage can find that an earlier one does not hold after all.
-		stage := r.stageNamed(failure.Stage)
-		stage.Status, stage.Error = record.StatusFailed, rec.Error
-	}
-	for i, stage := range rec.Stages {
-		if stage.Status == record.StatusRunning {
-			rec.Stages[i].Status, rec.Stages[i].Error = record.StatusFailed, rec.Error
-		}
-		if rec.Stages[i].Status == record.StatusFailed && rec.FailedStage == "" {
-			rec.FailedStage = stage.Name
-		}
-	}
-	return err
+	r.journal.Conclude(outcome, ExitCode(err), err)
+	return outcome, err
 }
 
 // report saves the concluded record for the last time. A run whose evidence is lost has not succeeded.
 func (r *run) report(err error) (*Report, error) {
-	report := &Report{Record: r.record}
-	if r.file != nil {
-		report.File = r.file.Path()
+	report := &Report{Record: r.journal.Record()}
+	if saveErr := r.journal.Save(); saveErr != nil {
+		return report, errors.Join(err, saveErr)
 	}
-	if saveErr := r.save(); saveErr != nil {
-		report.File, err = "", errors.Join(err, saveErr)
+	if files := r.journal.Files(); len(files) > 0 {
+		report.File = files[0]
 	}
 	return report, err
 }
 
-// finish ends a run that keeps nothing in the cluster.
+// finish ends a run that has nothing to close in the cluster.
 func (r *run) finish(ctx context.Context, err error) (*Report, error) {
-	return r.report(r.conclude(ctx, err))
-}
-
-// closing returns a context for the last writes of a run, which a signal does not cancel.
-func closing(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), closingTime)
+	_, err = r.conclude(ctx, err)
+	return r.report(err)
 }

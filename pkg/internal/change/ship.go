@@ -2,9 +2,9 @@ package change
 
 import (
 	"context"
-	"errors"
-	"time"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -12,126 +12,90 @@ import (
 // ShipOptions are the choices of ship.
 type ShipOptions struct {
 	Target
-	Guards plan.Options
-	Checks CheckOptions
-	Record RecordOptions
-	DryRun bool
-	NoGC   bool
+	Guards                     plan.Options
+	Checks                     health.Options
+	Record                     journal.Options
+	DryRun, NoGC, RestartStale bool
 	// Plan is the record of a dry-run, to which this run is held.
 	Plan              string
 	RollbackOnFailure bool
 }
 
-// CheckOptions say how to check what runs.
-type CheckOptions struct {
-	// Timeout bounds each stage that waits.
-	Timeout                                      time.Duration
-	RestartStale, RequireObserved, AllowCommands bool
-	DebugImage                                   string
-}
-
-var allStages = []record.StageName{
+var shipStages = []record.StageName{
 	record.StageRender, record.StageDryRun, record.StageDiff, record.StageApply,
 	record.StageRollout, record.StageConfig, record.StageProbes, record.StageCleanup,
-}
-
-// shipment is a run that takes a manifest through the whole chain.
-type shipment struct {
-	*checks
-	options  ShipOptions
-	approved *record.Record
-	revision revision
 }
 
 // Ship takes an overlay through the whole chain, and stops at the first stage that fails.
 // The report is nil only if the record could not be opened.
 func Ship(ctx context.Context, env Env, options ShipOptions) (*Report, error) {
 	approved, planErr := readPlan(options.Plan) // First, as the new record may take the plan's place.
-	s, err := env.beginShipment(ctx, "ship", options)
+	r, err := start(env, "ship", options.DryRun, options.Record, shipStages...)
 	if err != nil {
 		return nil, err
 	}
-	s.approved = approved
-	if err = planErr; err == nil {
-		err = s.render(ctx, options.OverlayOptions)
-	}
-	if err != nil {
-		return s.finish(ctx, err)
-	}
-	report, err := s.deliver(ctx)
-	if err != nil && options.RollbackOnFailure {
-		return s.rollBackFailure(ctx, err)
-	}
-	return report, err
-}
-
-func (e Env) beginShipment(ctx context.Context, command string, options ShipOptions) (*shipment, error) {
-	r, err := e.begin(command, options.DryRun, options.Record, allStages...)
-	if err != nil {
-		return nil, err
+	if planErr != nil {
+		return r.finish(ctx, planErr)
 	}
 	r.dial(ctx)
-	return &shipment{checks: &checks{preview: newPreview(r), options: options.Checks}, options: options}, nil
+	o, err := renderOverlay(ctx, r, options.Source)
+	if err != nil {
+		return r.finish(ctx, err)
+	}
+	s, err := prepareShip(ctx, r, o, options, approved)
+	if err != nil || options.DryRun {
+		return finishUnshipped(ctx, r, err)
+	}
+	if err := r.confirm(ctx); err != nil {
+		return finishUnshipped(ctx, r, err)
+	}
+	err = closeShipment(ctx, r, s, deliver(ctx, r, s))
+	if options.RollbackOnFailure && warrantsRollback(err) {
+		rollBackFailure(ctx, r, s, failedStage(err))
+	}
+	return r.report(err)
 }
 
-// deliver runs every stage after the render, and ends the run.
-func (s *shipment) deliver(ctx context.Context) (*Report, error) {
-	locked, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	s.abort = abort
-
-	err := s.prepare(locked)
-	if err == nil && !s.options.DryRun {
-		err = inOrder(locked, s.confirm, s.claimWithinQuota, s.apply, s.awaitRollout, s.ensureConfig, s.probe, s.cleanUp)
-	}
-	if err != nil && !s.revision.begun && s.stageNamed(record.StageApply).Status != record.StatusPassed {
-		s.record.Release.Revision = 0 // The one in the cluster is not this run's manifest.
-	}
-	err = s.conclude(ctx, err)
-	s.close(locked)
-	return s.report(err)
-}
-
-// prepare runs the stages that write nothing, and shows what they found.
-func (s *shipment) prepare(ctx context.Context) error {
-	if err := s.checkCommands(); err != nil && !s.options.DryRun {
+// deliver runs the stages that come after the confirmation.
+func deliver(ctx context.Context, r *run, s *shipment) error {
+	ctx = s.change.release.WhileLocked(ctx)
+	checker := newChecker(r, s.change, s.options.Checks)
+	if err := lockAndApplyPrerequisites(ctx, r, s); err != nil {
 		return err
 	}
-	live, err := s.read(ctx, s.options.Target, s.options.Guards, !s.options.DryRun)
+	if err := applyAll(ctx, r, s); err != nil {
+		return err
+	}
+	running, err := checker.Await(ctx, targets(s.change.plan.Entries))
 	if err != nil {
 		return err
 	}
-	if err := s.dryRun(ctx, live); err != nil {
+	if err := checker.Config(ctx, running, past(s.change), restartStale(r, s)); err != nil {
 		return err
 	}
-	if s.options.DryRun {
-		s.noteUnjudged()
-	}
-	if err := s.diff(ctx, func() error { return errors.Join(s.holdToPlan(ctx), s.guardEmptyRender()) }); err != nil {
+	if err := checker.Probes(ctx, running); err != nil {
 		return err
 	}
-	s.Observer.Planned(s.redacted())
-	return nil
+	return pruneAndCollect(ctx, r, s)
 }
 
-// guardEmptyRender stops a slip, such as an emptied resources list, from pruning a whole release.
-func (s *shipment) guardEmptyRender() error {
-	if !s.isEmptyUnconfirmed() || len(s.plan.Removals) == 0 || s.options.DryRun {
-		return nil
+// closeShipment leaves the record and the state in the cluster, and frees the lock. It returns the command's error.
+func closeShipment(ctx context.Context, r *run, s *shipment, err error) error {
+	if err != nil && !s.revision.IsCurrent() {
+		clearRevision(r)
 	}
-	return errors.New("the overlay renders nothing, so pruning would delete the whole release; " +
-		"if that is meant, use 'kubectl kz delete', or confirm it with --yes")
+	outcome, err := r.conclude(ctx, err)
+	s.revision.Close(ctx, outcome)
+	return err
 }
 
-func (s *shipment) isEmptyUnconfirmed() bool {
-	return len(s.plan.Entries) == 0 && !s.Confirmed && s.Confirm == nil
-}
-
-func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
-			return err
-		}
+// finishUnshipped ends a ship or a rollback that has written nothing.
+func finishUnshipped(ctx context.Context, r *run, err error) (*Report, error) {
+	if err != nil {
+		clearRevision(r)
 	}
-	return nil
+	return r.finish(ctx, err)
 }
+
+// clearRevision is for a run whose manifest is not the one in the cluster.
+func clearRevision(r *run) { r.journal.Set(func(rec *record.Record) { rec.Release.Revision = 0 }) }

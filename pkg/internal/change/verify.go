@@ -7,6 +7,9 @@ import (
 	"slices"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/effective"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
@@ -15,86 +18,91 @@ import (
 // VerifyOptions are the choices of verify.
 type VerifyOptions struct {
 	Target
-	Checks CheckOptions
+	Checks health.Options
+	// RestartStale is accepted so that verify can share ship's flags.
+	RestartStale bool
 }
 
 // Verify looks for the first layer at which the cluster is not what the overlay says. It stores nothing.
 func Verify(ctx context.Context, env Env, options VerifyOptions) (*Report, error) {
-	r, err := env.begin("verify", true, RecordOptions{},
+	r, err := start(env, "verify", true, journal.Options{},
 		record.StageRender, record.StageDryRun, record.StageDiff, record.StageRollout, record.StageConfig, record.StageProbes)
 	if err != nil {
 		return nil, err
 	}
 	r.dial(ctx)
-	c := &checks{preview: newPreview(r), options: options.Checks}
-	if err = c.render(ctx, options.OverlayOptions); err == nil {
-		err = c.checkCommands()
-	}
-	if err == nil {
-		err = c.findDrift(ctx, options.Target)
-	}
-	if err == nil {
-		err = inOrder(ctx, c.awaitRollout, c.verifyConfig, c.probe)
-	}
-	return r.finish(ctx, err)
+	return r.finish(ctx, verify(ctx, r, options))
 }
 
-// findDrift compares the live objects with the overlay. What would stop a ship is no obstacle to that.
-func (c *checks) findDrift(ctx context.Context, target Target) error {
-	live, err := c.read(ctx, target, plan.Options{ForceConflicts: true, CompareOnly: true}, false)
+func verify(ctx context.Context, r *run, options VerifyOptions) error {
+	o, err := renderOverlay(ctx, r, options.Source)
 	if err != nil {
 		return err
 	}
-	err = c.stage(ctx, record.StageDryRun, func() (summary string, err error) {
-		if c.plan, err = c.planner.Make(ctx, live, c.state.Owned); err != nil {
+	if err := options.Checks.CheckCommands(o.Settings.Probes); err != nil {
+		return err
+	}
+	p, err := propose(ctx, r, o, options.Target, plan.Options{ForceConflicts: true, CompareOnly: true}, false)
+	if err != nil {
+		return err
+	}
+	if err := findDrift(ctx, r, p); err != nil {
+		return err
+	}
+	checker := newChecker(r, p, options.Checks)
+	running, err := checker.Await(ctx, targets(p.plan.Entries))
+	if err != nil {
+		return err
+	}
+	if err := checker.Config(ctx, running, past(p), nil); err != nil {
+		if options.RestartStale && errors.As(err, new(*effective.Error)) {
+			err = fmt.Errorf("%w\n  verify restarts nothing; 'kubectl kz ship --restart-stale' does", err)
+		}
+		return err
+	}
+	return checker.Probes(ctx, running)
+}
+
+// findDrift compares the live objects with the overlay. What would stop a ship is no obstacle to that.
+func findDrift(ctx context.Context, r *run, p *proposal) error {
+	err := r.journal.Stage(ctx, record.StageDryRun, func() (summary string, err error) {
+		if p.plan, err = p.planner.Make(ctx, p.live, p.release.Owned()); err != nil {
 			return "", err
 		}
-		c.note(c.plan.Notes...)
-		c.excuseFinishedJobs()
-		c.describe()
-		if refused, ok := errors.AsType[*plan.RefusedError](c.plan.Err()); ok {
-			if len(c.plan.Unread) > 0 {
+		excuseFinishedJobs(r, p)
+		if refused, ok := errors.AsType[*plan.RefusedError](recordPlan(r, p)); ok {
+			if len(p.plan.Unread) > 0 {
 				return "", refused
 			}
-			c.notCheckedf(record.StageDryRun, "the server would not dry-run everything, so kz compared some objects itself: %s", refused.Brief())
+			r.journal.NotCheckedf(record.StageDryRun, "the server would not dry-run everything, so kz compared some objects itself: %s", refused.Brief())
 		}
-		return manifest.Count(len(c.plan.Entries), "object") + " compared", nil
+		return manifest.Count(len(p.plan.Entries), "object") + " compared", nil
 	})
 	if err != nil {
 		return err
 	}
-	return c.stage(ctx, record.StageDiff, func() (string, error) {
-		if differs(c.record.Objects) {
-			return tally(c.record.Objects), ErrDifferent
+	return r.journal.Stage(ctx, record.StageDiff, func() (string, error) {
+		if differs(p.entries()) {
+			return tally(p.entries(), 0), ErrDifferent
 		}
 		return "the live objects are as rendered", nil
 	})
 }
 
 // excuseFinishedJobs takes it as no drift that a Job has deleted itself, if it was shipped as it is now and passed.
-func (c *checks) excuseFinishedJobs() {
-	for _, entry := range c.plan.Entries {
+func excuseFinishedJobs(r *run, p *proposal) {
+	state := p.release.State()
+	for _, entry := range p.plan.Entries {
 		_, expires := manifest.MapAt(entry.Desired.Object, "spec")["ttlSecondsAfterFinished"]
-		if entry.Is(manifest.Job) && expires && entry.Live == nil && c.state.Outcome == record.Succeeded && c.shippedAsIs(entry) {
+		if entry.Is(manifest.Job) && expires && entry.Live == nil && state.Outcome == record.Succeeded && shippedAsIs(state.Owned, entry) {
 			entry.Action, entry.Result = record.Unchanged, nil
-			c.notCheckedf(record.StageRollout, "%s, which deleted itself after it had finished", entry.Ref)
+			r.journal.NotCheckedf(record.StageRollout, "%s, which deleted itself after it had finished", entry.Ref)
 		}
 	}
 }
 
-func (c *checks) shippedAsIs(entry *changeset.Entry) bool {
-	return slices.ContainsFunc(c.state.Owned, func(owned manifest.Owned) bool {
-		return owned.Ref == entry.Ref && owned.RenderDigest == manifest.Digest(entry.Desired)
-	})
-}
-
-func (c *checks) verifyConfig(ctx context.Context) error {
-	return c.stage(ctx, record.StageConfig, func() (string, error) {
-		result, err := c.checkConfig(ctx, false)
-		c.note(result.Notes...)
-		if err != nil && c.options.RestartStale {
-			err = fmt.Errorf("%w\n  verify restarts nothing; 'kubectl kz ship --restart-stale' does", err)
-		}
-		return result.Summary, err
+func shippedAsIs(owned []manifest.Owned, entry *changeset.Entry) bool {
+	return slices.ContainsFunc(owned, func(object manifest.Owned) bool {
+		return object.Ref == entry.Ref && object.RenderDigest == manifest.Digest(entry.Desired)
 	})
 }

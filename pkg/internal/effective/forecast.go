@@ -24,7 +24,9 @@ type Warning struct {
 	Workload manifest.Ref
 	// Restart is true if a reloader will replace the Pods. Otherwise they will hold stale config.
 	Restart bool
-	Message string
+	// Restartable is true if the Pods will hold stale config, and [Restart] can fix that.
+	Restartable bool
+	Message     string
 }
 
 // Risk returns the warning as one of an object's risks.
@@ -62,7 +64,7 @@ func Forecast(objects []Versions) []Warning {
 				manifest.Some(recreated), ref, cachedByKubelet, useNewName)})
 		case workload.TemplateChanged(object.Before, object.After):
 		case marked:
-			warnings = append(warnings, Warning{ref, true, fmt.Sprintf("%s should replace its Pods, as %s changes", reload.Reloader, reload.Source)})
+			warnings = append(warnings, Warning{Workload: ref, Restart: true, Message: fmt.Sprintf("%s should replace its Pods, as %s changes", reload.Reloader, reload.Source)})
 		default:
 			if keys := stuckKeys(ref.Namespace, template, before, after); len(keys) > 0 {
 				warnings = append(warnings, staleWarning(object.After, keys))
@@ -131,10 +133,11 @@ func staleWarning(object *unstructured.Unstructured, keys map[manifest.Ref][]str
 		changes = append(changes, ref.String()+" "+manifest.Names("key", slices.Compact(names)))
 	}
 	slices.Sort(changes)
-	next := "ship with --restart-stale to roll them"
-	if obstacle := whyNotRolled(object); obstacle != "" {
+	next, obstacle := "ship with --restart-stale to roll them", whyNotRolled(object)
+	if obstacle != "" {
 		next = "--restart-stale cannot help, as " + obstacle
 	}
 	ref := manifest.RefOf(object)
-	return Warning{Workload: ref, Message: fmt.Sprintf("the change to %s will not reach the running Pods of %s; %s", strings.Join(changes, " and "), ref, next)}
+	message := fmt.Sprintf("the change to %s will not reach the running Pods of %s; %s", strings.Join(changes, " and "), ref, next)
+	return Warning{Workload: ref, Restartable: obstacle == "", Message: message}
 }

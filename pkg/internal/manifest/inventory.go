@@ -13,6 +13,8 @@ type Owned struct {
 	// Bare is true for an object that declares nothing but its name. The server lists no manager for such an apply,
 	// so only this entry says whose it is.
 	Bare bool `json:"bare,omitempty"`
+	// AdoptedIn is the revision that took the object over, if it was in the cluster before the release wrote it.
+	AdoptedIn int `json:"adoptedIn,omitempty"`
 	// RenderDigest and LiveDigest are the [Digest] of what kz last applied, and of the object that it gave.
 	RenderDigest string `json:"renderDigest,omitempty"`
 	LiveDigest   string `json:"liveDigest,omitempty"`

@@ -53,8 +53,9 @@ type Planner struct {
 	Spare func(*changeset.Entry) string
 	// Secrets learns the values of each Secret that is read.
 	Secrets *redact.Redactor
-	// Claimant says which other release needs an object, where its managed fields cannot tell. It returns "" if none does.
-	Claimant func(*changeset.Entry) string
+	// Claimant says which other release needs an object, where its managed fields cannot tell. It returns "" if none does,
+	// and an error if kz cannot find out.
+	Claimant func(*changeset.Entry) (string, error)
 }
 
 // Make works out what each entry's write would do. Refusals are in the plan; an error means that kz could not ask.

@@ -145,7 +145,7 @@ func (r *removal) classify(entry *changeset.Entry, shipped manifest.Owned) {
 		r.plan.spare(entry, reason)
 		return
 	}
-	reason, err := p.Claimant(entry), error(nil)
+	reason, err := p.Claimant(entry)
 	switch {
 	case err != nil:
 		r.postponed = append(r.postponed, entry)

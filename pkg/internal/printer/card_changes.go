@@ -24,13 +24,16 @@ type objectChange struct {
 func objectChanges(rec *record.Record) []objectChange {
 	var changes []objectChange
 	for _, object := range rec.Objects {
-		if object.Action == record.Unchanged && len(object.Changes) == 0 {
+		if object.Action == record.Unchanged && len(object.Changes) == 0 && !object.Restart {
 			continue
 		}
 		change := objectChange{Name: placed(rec, object.Kind, object.Namespace, object.Name), Action: word(object.Action), Risks: object.Risks}
 		change.IsNew = object.Action == record.Create && object.Supersedes == ""
 		if object.Supersedes != "" {
 			change.Name += ", in place of " + object.Supersedes
+		}
+		if object.Action == record.Unchanged && object.Restart {
+			change.Action = yellow.of("restart")
 		}
 		switch {
 		case object.InDoubt:

@@ -21,6 +21,38 @@ const (
 	Image  Axis = "image"
 )
 
+// Origin returns the revision that a rollback leaves. Rollbacks that did not succeed do not count, so that the same
+// command, run again, returns to the same revision.
+func Origin(history []*record.Record, newest int) int {
+	for _, rec := range slices.Backward(history) {
+		if rec.Release.Revision == newest && rec.Command == "rollback" && rec.Outcome != record.Succeeded {
+			newest--
+		}
+	}
+	return newest
+}
+
+// Current returns the stored revision whose manifest the cluster holds. A run that failed before it had applied
+// everything stored none, and does not count.
+func Current(history []*record.Record, stored []int, newest, lastGood int) (int, error) {
+	applied := lastGood
+	for _, number := range stored {
+		if number <= newest {
+			applied = max(applied, number)
+		}
+	}
+	for _, rec := range history {
+		passed := slices.ContainsFunc(rec.Stages, func(s record.Stage) bool { return s.Name == record.StageApply && s.Status == record.StatusPassed })
+		if passed && rec.Release.Revision <= newest {
+			applied = max(applied, rec.Release.Revision)
+		}
+	}
+	if !slices.Contains(stored, applied) {
+		return 0, fmt.Errorf("the manifest of the current revision, %d, is not stored", max(applied, 1))
+	}
+	return applied, nil
+}
+
 // DefaultTarget returns the newest revision before the current one that succeeded and is still stored.
 func DefaultTarget(history []*record.Record, stored []int, current, lastGood int) (int, error) {
 	good := []int{lastGood}
@@ -48,10 +80,13 @@ func Manifest(current, target []manifest.Object, axis Axis) (objects []manifest.
 	}
 }
 
-// Irreversible warns of what the runs after the target revision did that no manifest takes back.
-func Irreversible(history []*record.Record, target int) []string {
+// Warnings says if the target revision did not succeed, and what the runs after it did that no manifest takes back.
+func Warnings(history []*record.Record, target int) []string {
 	var warnings []string
 	for _, rec := range history {
+		if rec.Release.Revision == target && rec.Outcome != record.Succeeded {
+			warnings = append(warnings, fmt.Sprintf("revision %d did not succeed; 'kubectl kz show %s' says why", target, rec.ID))
+		}
 		if rec.Release.Revision <= target {
 			continue
 		}

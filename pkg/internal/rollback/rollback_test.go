@@ -123,11 +123,11 @@ func TestDefaultTarget(t *testing.T) {
 	}
 }
 
-func TestIrreversible(t *testing.T) {
+func TestWarnings(t *testing.T) {
 	did := func(action record.Action, kind, name string) record.Object {
 		return record.Object{Action: action, Kind: kind, Name: name, Applied: true}
 	}
-	got := rollback.Irreversible([]*record.Record{
+	got := rollback.Warnings([]*record.Record{
 		run(1, record.Succeeded, did(record.Create, "Job", "seed")),
 		run(2, record.Failed, did(record.Create, "Job", "migrate"), did(record.Update, "Deployment", "web"),
 			record.Object{Action: record.Create, Kind: "Job", Name: "never-sent"}),

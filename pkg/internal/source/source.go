@@ -24,6 +24,9 @@ type Checkout struct {
 	Release string
 	// Unknown says why the commit is not known, though the overlay is in a repository.
 	Unknown error
+
+	// top is the top of the work tree, or "" outside Git.
+	top string
 }
 
 // Describe looks at the repository that a directory is in, if any. The run's own files do not make it dirty.
@@ -51,6 +54,7 @@ func Describe(ctx context.Context, dir string, own ...string) Checkout {
 		Source:  record.Source{Commit: commit, Dirty: status != "", Path: inside, Remote: remote},
 		Release: nameInRepository(top, remote, inside),
 		Unknown: statusErr,
+		top:     top,
 	}
 }
 

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,6 +52,33 @@ func (r Release) meta(kind string, keys ...string) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{Name: strings.Join(words, "."), Labels: r.labels(), Annotations: map[string]string{}}
 	meta.Labels[manifest.StoreLabel] = kind
 	return meta
+}
+
+// Index says what a release has stored, without its content.
+type Index struct {
+	// Revisions are the numbers of the stored manifests, in order.
+	Revisions []int
+	// Newest is the highest number that a manifest or a record has.
+	Newest int
+}
+
+// Index lists what the release has stored.
+func (r Release) Index(ctx context.Context) (Index, error) {
+	parts, err := r.configMaps().index(ctx, r.labels())
+	if err != nil {
+		return Index{}, fmt.Errorf("listing the revisions of release %s: %w", r.Name, err)
+	}
+	var index Index
+	for _, meta := range parts {
+		if !isHead(meta) {
+			continue
+		}
+		if index.Newest = max(index.Newest, revisionOf(meta)); kindOf(meta) == kindRevision {
+			index.Revisions = append(index.Revisions, revisionOf(meta))
+		}
+	}
+	slices.Sort(index.Revisions)
+	return index, nil
 }
 
 func revisionOf(meta metav1.ObjectMeta) int {

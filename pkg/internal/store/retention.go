@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -42,24 +43,21 @@ func (r Release) Trim(ctx context.Context, keep int, state State) error {
 	return nil
 }
 
-// Forget drops what a deleted release owned, and its manifests with their Secrets.
-// Its records stay, and its revisions go on from the same number.
-func (r Release) Forget(ctx context.Context) error {
-	state, err := r.State(ctx)
-	if err != nil {
-		return err
-	}
-	if state.Version != "" {
-		state.Owned, state.LastGood, state.RenderDigest = nil, 0, ""
-		if _, err := r.SaveState(ctx, state); err != nil {
-			return err
-		}
-	}
+// DeleteRevisions deletes the release's manifests with their Secrets. A killed run may have stored Secrets that no
+// manifest names, so it also looks in the given namespaces, as far as the caller may.
+func (r Release) DeleteRevisions(ctx context.Context, namespaces []string) error {
+	isManifest := func(meta metav1.ObjectMeta) bool { return kindOf(meta) == kindRevision || kindOf(meta) == kindSecrets }
 	index, err := r.configMaps().index(ctx, r.labels())
 	if err == nil {
-		err = r.remove(ctx, index, func(meta metav1.ObjectMeta) bool {
-			return kindOf(meta) == kindRevision || kindOf(meta) == kindSecrets
+		err = each(namespaces, func(_ int, namespace string) error {
+			if err := r.removeSecrets(ctx, namespace, isManifest); !apierrors.IsForbidden(err) {
+				return err
+			}
+			return nil
 		})
+	}
+	if err == nil {
+		err = r.remove(ctx, index, isManifest)
 	}
 	if err != nil {
 		return fmt.Errorf("deleting the stored manifests of release %s: %w", r.Name, err)
@@ -78,17 +76,19 @@ func (r Release) remove(ctx context.Context, index []metav1.ObjectMeta, expired 
 		namespaces = append(namespaces, strings.FieldsFunc(meta.Annotations[secretsAnnotation], func(c rune) bool { return c == ',' })...)
 	}
 	slices.Sort(namespaces)
-	err := each(slices.Compact(namespaces), func(_ int, namespace string) error {
-		secrets, err := r.secretsIn(namespace).index(ctx, r.labels())
-		if err != nil {
-			return err
-		}
-		return r.secretsIn(namespace).remove(ctx, due(secrets, expired, time.Now()))
-	})
+	err := each(slices.Compact(namespaces), func(_ int, namespace string) error { return r.removeSecrets(ctx, namespace, expired) })
 	if err != nil {
 		return err
 	}
 	return r.configMaps().remove(ctx, configMaps)
+}
+
+func (r Release) removeSecrets(ctx context.Context, namespace string, expired expiry) error {
+	secrets, err := r.secretsIn(namespace).index(ctx, r.labels())
+	if err != nil {
+		return err
+	}
+	return r.secretsIn(namespace).remove(ctx, due(secrets, expired, time.Now()))
 }
 
 // due returns the parts that have expired, or that a rewritten or half-written document left behind.

@@ -1,12 +1,10 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +27,9 @@ type Revision struct {
 	Settings []byte
 	Source   record.Source
 }
+
+// IncompleteError reports a revision of which all or a part is gone.
+type IncompleteError struct{ error }
 
 // SaveRevision stores a revision, in place of any that a killed run left with that number.
 func (r Release) SaveRevision(ctx context.Context, number int, revision Revision) error {
@@ -53,7 +54,7 @@ func (r Release) SaveRevision(ctx context.Context, number int, revision Revision
 func (r Release) Revision(ctx context.Context, number int) (Revision, error) {
 	public, err := readBundle(ctx, r.configMaps(), r.revisionMeta(number).Name)
 	if apierrors.IsNotFound(err) {
-		return Revision{}, fmt.Errorf("revision %d of release %s: its manifest is not stored", number, r.Name)
+		return Revision{}, &IncompleteError{fmt.Errorf("revision %d of release %s: its manifest is not stored", number, r.Name)}
 	}
 	if err != nil {
 		return Revision{}, err
@@ -63,7 +64,7 @@ func (r Release) Revision(ctx context.Context, number int) (Revision, error) {
 		from, name := r.secretsIn(namespace), r.secretsMeta(number).Name
 		secret[i], err = readBundle(ctx, from, name)
 		if apierrors.IsNotFound(err) || err == nil && secret[i].Token != public.Token {
-			err = fmt.Errorf("revision %d is not whole: %s, which held its Secrets, is gone", number, from.place(name))
+			err = &IncompleteError{fmt.Errorf("revision %d is not whole: %s, which held its Secrets, is gone", number, from.place(name))}
 		}
 		return err
 	})
@@ -71,21 +72,6 @@ func (r Release) Revision(ctx context.Context, number int) (Revision, error) {
 		return Revision{}, err
 	}
 	return unite(public, secret)
-}
-
-// Revisions returns the numbers of the stored revisions, in order.
-func (r Release) Revisions(ctx context.Context) ([]int, error) {
-	index, err := r.configMaps().index(ctx, r.meta(kindRevision).Labels)
-	if err != nil {
-		return nil, fmt.Errorf("listing the revisions of release %s: %w", r.Name, err)
-	}
-	numbers := map[int]bool{}
-	for _, meta := range index {
-		if isHead(meta) {
-			numbers[revisionOf(meta)] = true
-		}
-	}
-	return slices.SortedFunc(maps.Keys(numbers), cmp.Compare), nil
 }
 
 func (r Release) revisionMeta(number int) metav1.ObjectMeta {

@@ -29,6 +29,11 @@ type State struct {
 	// LastGood is the newest revision that succeeded, or 0.
 	LastGood int              `json:"lastGood"`
 	Owned    []manifest.Owned `json:"owned"`
+	// RollbackFrom is the revision that the newest one set out to leave, if that is a rollback that has not succeeded.
+	RollbackFrom int `json:"rollbackFrom,omitempty"`
+	// Repositories are those that the release is shipped from, and Commit is the last shipped one.
+	Repositories []string `json:"repositories,omitempty"`
+	Commit       string   `json:"commit,omitempty"`
 	// Version changes at each save. It is empty if the release has no state yet.
 	Version string `json:"-"`
 }
@@ -48,7 +53,7 @@ func (r Release) State(ctx context.Context) (State, error) {
 func openState(ctx context.Context, from shelf, head part) (State, error) {
 	document, err := from.open(ctx, head)
 	if errors.As(err, new(*UnreadableError)) && !errors.Is(err, record.ErrNewerVersion) {
-		return State{}, fmt.Errorf("%w; restore that ConfigMap, or delete it and kz forgets which objects it has yet to prune", err)
+		return State{}, fmt.Errorf("%w; restore that ConfigMap, or delete it and kz rebuilds it from the stored revisions", err)
 	}
 	if err != nil {
 		return State{}, err
@@ -113,8 +118,8 @@ func AllStates(ctx context.Context, cluster *kube.Cluster) (map[string]map[strin
 	return statesByNamespace(ctx, cluster, metav1.NamespaceAll, nil)
 }
 
-// Namesakes returns the states of all releases of one name, by namespace.
-func Namesakes(ctx context.Context, cluster *kube.Cluster, name string) (map[string]State, error) {
+// StatesNamed returns the states of all releases of one name, by namespace.
+func StatesNamed(ctx context.Context, cluster *kube.Cluster, name string) (map[string]State, error) {
 	all, err := statesByNamespace(ctx, cluster, metav1.NamespaceAll, labels.Set{releaseLabel: name})
 	states := make(map[string]State, len(all))
 	for namespace, byName := range all {

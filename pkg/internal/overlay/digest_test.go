@@ -1,4 +1,4 @@
-package change
+package overlay
 
 import (
 	"crypto/sha256"
@@ -16,11 +16,11 @@ func rendered(t *testing.T, kustomization string) (*Overlay, string) {
 	if err := os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(kustomization), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	overlay, err := Render(OverlayOptions{Dir: dir}, &redact.Redactor{})
+	overlay, err := Load(Source{Dir: dir}, &redact.Redactor{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	digest, err := overlay.digest()
+	digest, err := overlay.Digest()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,11 +29,11 @@ func rendered(t *testing.T, kustomization string) (*Overlay, string) {
 
 func TestDigestIsThatOfTheOutputAndOfTheStoredManifest(t *testing.T) {
 	overlay, digest := rendered(t, `configMapGenerator: [{name: a, literals: ["text=one\n---\ntwo\n"]}, {name: b, literals: [c=d]}]`)
-	output, err := overlay.output()
+	output, err := overlay.Render.YAML()
 	if want := fmt.Sprintf("%x", sha256.Sum256(output)); err != nil || digest != want {
 		t.Errorf("got %s, want %s (%v)", digest, want, err)
 	}
-	if stored, err := (&Overlay{Objects: overlay.Objects}).digest(); err != nil || stored != digest {
+	if stored, err := (&Overlay{Objects: overlay.Objects}).Digest(); err != nil || stored != digest {
 		t.Errorf("the stored manifest has %s, want %s (%v)", stored, digest, err)
 	}
 }

@@ -1,17 +1,29 @@
-package change
+package overlay
 
 import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+	"sync"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// digest returns the SHA-256 of what build prints, with each Secret's values masked.
-func (o *Overlay) digest() (string, error) {
+// Digest returns the SHA-256 of what build prints, with each Secret's values masked. It works that out only once.
+func (o *Overlay) Digest() (string, error) {
+	o.digest.once.Do(func() { o.digest.sum, o.digest.err = o.sum() })
+	return o.digest.sum, o.digest.err
+}
+
+type digest struct {
+	once sync.Once
+	sum  string
+	err  error
+}
+
+func (o *Overlay) sum() (string, error) {
 	documents, err := o.printed()
 	if err != nil {
 		return "", err
@@ -37,8 +49,8 @@ const separator = "---\n"
 // printed returns each object as the renderer prints it, which is faster than marshalling it again.
 // For a stored manifest the documents are empty.
 func (o *Overlay) printed() ([]string, error) {
-	if o.output != nil {
-		output, err := o.output()
+	if o.Render != nil {
+		output, err := o.Render.YAML()
 		if err != nil {
 			return nil, err
 		}

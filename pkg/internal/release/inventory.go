@@ -1,4 +1,4 @@
-package change
+package release
 
 import (
 	"maps"
@@ -10,15 +10,49 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
+// list is an inventory that is being edited.
+type list map[manifest.Ref]manifest.Owned
+
+func listOf(owned []manifest.Owned) list {
+	l := make(list, len(owned))
+	for _, object := range owned {
+		l[object.Ref] = object
+	}
+	return l
+}
+
+func (l list) sorted() []manifest.Owned {
+	return slices.SortedFunc(maps.Values(l), func(a, b manifest.Owned) int { return a.Compare(b.Ref) })
+}
+
+func (l list) markUnrendered() {
+	for ref, object := range l {
+		object.Rendered = false
+		l[ref] = object
+	}
+}
+
+func (l list) markRendered(ref manifest.Ref) {
+	if object, listed := l[ref]; listed {
+		object.Rendered = true
+		l[ref] = object
+	}
+}
+
+// progress says which run carries out a plan, and when its inventory is taken.
+type progress struct {
+	release  string
+	revision int
+	// ahead also lists what is about to be written, so that a run killed in mid-write forgets nothing.
+	ahead bool
+}
+
 // inventory returns what a release owns, given what it owned before and how far a plan has been carried out.
-// With ahead, it also lists what is about to be written, so that a run killed in mid-write forgets nothing.
-func inventory(before []manifest.Owned, p *plan.Plan, ahead bool) []manifest.Owned {
-	complete := !slices.ContainsFunc(p.Entries, (*changeset.Entry).Pending)
-	owned := make(map[manifest.Ref]manifest.Owned, len(before))
-	for _, object := range before {
-		// Until all is applied, the workloads may still use what the last ship rendered.
-		object.Rendered = object.Rendered && !complete
-		owned[object.Ref] = object
+func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.Owned {
+	owned := listOf(before)
+	// Until all is applied, the workloads may still use what the last ship rendered.
+	if !slices.ContainsFunc(p.Entries, (*changeset.Entry).Pending) {
+		owned.markUnrendered()
 	}
 	for _, ref := range p.Forgotten {
 		delete(owned, ref)
@@ -29,21 +63,27 @@ func inventory(before []manifest.Owned, p *plan.Plan, ahead bool) []manifest.Own
 		}
 	}
 	for _, entry := range p.Entries {
-		object := manifest.Owned{Ref: entry.Ref, Generated: entry.Generated, Bare: entry.Bare, Rendered: true}
-		switch last := owned[entry.Ref]; {
+		last, listed := owned[entry.Ref]
+		object := manifest.Owned{Ref: entry.Ref, Generated: entry.Generated, Bare: entry.Bare, Rendered: true, AdoptedIn: last.AdoptedIn}
+		if entry.Live == nil {
+			object.AdoptedIn = 0
+		} else if !listed && !slices.Contains(manifest.Releases(entry.Live), run.release) {
+			object.AdoptedIn = run.revision
+		}
+		switch {
 		case entry.AsLastShipped && !entry.Write && !entry.Applied:
 			object.UID, object.RenderDigest, object.LiveDigest = last.UID, last.RenderDigest, last.LiveDigest
 		case !entry.Pending():
 			object.UID = string(entry.Result.GetUID())
 			object.RenderDigest, object.LiveDigest = manifest.Digest(entry.Desired), manifest.Digest(entry.Result)
-		case !ahead && !entry.InDoubt:
+		case !run.ahead && !entry.InDoubt:
 			continue
 		case entry.Action == record.Update || entry.Action == record.Unchanged:
 			object.UID = string(entry.Live.GetUID())
 		}
 		owned[entry.Ref] = object
 	}
-	return slices.SortedFunc(maps.Values(owned), func(a, b manifest.Owned) int { return a.Compare(b.Ref) })
+	return owned.sorted()
 }
 
 // afterCleanup drops the old generated ConfigMaps that clean-up deleted, or no longer found.

@@ -1,4 +1,4 @@
-package change
+package release
 
 import (
 	"slices"
@@ -29,13 +29,13 @@ func TestNoRunForgetsAnObjectThatExists(t *testing.T) {
 				}
 				p.Entries = append(p.Entries, entry)
 			}
-			ahead := inventory(owned, p, true)
+			ahead := inventory(owned, p, progress{ahead: true})
 			for _, entry := range p.Entries {
 				landed, answered := rapid.Bool().Draw(t, "landed"), rapid.Bool().Draw(t, "answered")
 				entry.Applied, entry.InDoubt = landed && answered, !answered
 				exists[entry.Ref] = exists[entry.Ref] || landed
 			}
-			if owned = inventory(owned, p, false); rapid.Bool().Draw(t, "killed") {
+			if owned = inventory(owned, p, progress{ahead: false}); rapid.Bool().Draw(t, "killed") {
 				owned = ahead
 			}
 			for ref, there := range exists {

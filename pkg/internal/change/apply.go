@@ -1,0 +1,51 @@
+package change
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/apply"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+func newWriter(r *run, rel *release.Release, timeout time.Duration) *apply.Writer {
+	return &apply.Writer{Cluster: r.cluster, Release: rel.Name, Timeout: timeout, Progress: r.journal.Progress.Counted}
+}
+
+// applyEntries writes those of the entries that are pending, and keeps the record true around that.
+func applyEntries(ctx context.Context, r *run, s *shipment, entries []*changeset.Entry) error {
+	writer := newWriter(r, s.change.release, s.options.Checks.Timeout)
+	err := r.journal.Write(entries, func() error { return writer.Apply(ctx, entries) })
+	// This is not left to the error, since a signal or a lost lock takes the error's place.
+	for _, entry := range entries {
+		if entry.HalfReplaced {
+			r.journal.Warnf(record.StageApply, "%s is deleted, and its replacement is not confirmed; run the command again to make it", entry.Ref)
+		}
+	}
+	return err
+}
+
+// applyAll is the apply stage.
+func applyAll(ctx context.Context, r *run, s *shipment) error {
+	p, before := s.change, s.change.release.CheckUnchanged
+	if slices.ContainsFunc(p.entries(), func(entry *changeset.Entry) bool { return entry.Write }) {
+		before = s.revision.SaveIntent
+	}
+	if err := before(ctx); err != nil {
+		return err
+	}
+	return r.journal.Stage(ctx, record.StageApply, func() (string, error) {
+		if err := applyEntries(ctx, r, s, p.plan.Entries); err != nil {
+			return "", err
+		}
+		s.revision.Applied(ctx)
+		if written := changeset.Filter(p.plan.Entries, func(entry *changeset.Entry) bool { return entry.Applied }); len(written) > 0 {
+			return manifest.Count(len(written), "object") + " written", nil
+		}
+		return "nothing to write", nil
+	})
+}

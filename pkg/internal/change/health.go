@@ -1,0 +1,36 @@
+package change
+
+import (
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
+)
+
+func newChecker(r *run, p *proposal, options health.Options) *health.Checker {
+	return &health.Checker{
+		Cluster: r.cluster, Journal: r.journal, Secrets: r.env.Secrets,
+		Settings: p.overlay.Settings, Namespace: p.release.Namespace, Options: options,
+	}
+}
+
+// targets returns those of the entries whose objects are on the server, as they are after the change.
+func targets(entries []*changeset.Entry) []rollout.Target {
+	var found []rollout.Target
+	for _, entry := range entries {
+		if entry.Result != nil {
+			found = append(found, rollout.Target{Resource: entry.Resource, Object: entry.Result, Source: entry.Source})
+		}
+	}
+	return found
+}
+
+// past returns what the config check may know of the time before the run.
+func past(p *proposal) health.Past {
+	before := health.Past{Pods: p.release.EarlierPods}
+	for _, entry := range p.plan.Entries {
+		if entry.Applied && entry.Live != nil {
+			before.Objects = append(before.Objects, entry.Live)
+		}
+	}
+	return before
+}

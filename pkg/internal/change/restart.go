@@ -1,0 +1,99 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/effective"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+func mayRestart(s *shipment) bool {
+	return s.options.RestartStale || s.change.overlay.Settings.RestartStale
+}
+
+// planRestarts names the workloads that --restart-stale will roll, for whoever approves the change: those that the
+// change leaves on stale config, and those that are on stale config now.
+func planRestarts(ctx context.Context, r *run, s *shipment) {
+	if !mayRestart(s) || !s.options.DryRun && s.approved == nil && !r.env.willAsk() {
+		return
+	}
+	p := s.change
+	var staying []rollout.Target
+	for _, entry := range p.plan.Entries {
+		if entry.Live != nil && entry.Action != record.Replace && !workload.TemplateChanged(entry.Live, entry.Result) {
+			staying = append(staying, rollout.Target{Resource: entry.Resource, Object: entry.Live, Source: entry.Source})
+		}
+	}
+	p.restarts = newChecker(r, p, s.options.Checks).Stale(ctx, staying, past(p))
+	for _, warning := range forecast(p.entries()) {
+		if warning.Restartable && !slices.Contains(p.restarts, warning.Workload) {
+			p.restarts = append(p.restarts, warning.Workload)
+		}
+	}
+	r.journal.SetObjects(describe(p))
+}
+
+// restartStale returns what rolls the workloads on stale config, or nil if the run may not do that.
+func restartStale(r *run, s *shipment) health.Restart {
+	if !mayRestart(s) {
+		return nil
+	}
+	return func(ctx context.Context, workloads []manifest.Ref) ([]rollout.Target, error) {
+		if err := checkRestartsApproved(s.approved, workloads); err != nil {
+			return nil, err
+		}
+		if err := s.revision.SaveIntent(ctx); err != nil {
+			return nil, err
+		}
+		entries := map[manifest.Ref]*changeset.Entry{}
+		var live []*unstructured.Unstructured
+		for _, entry := range s.change.plan.Entries {
+			if entries[entry.Ref] = entry; entry.Result != nil {
+				live = append(live, entry.Result)
+			}
+		}
+		restarted, err := effective.Restart(ctx, r.cluster, workloads, live)
+		for _, object := range restarted {
+			recordRestart(r.journal, entries[manifest.RefOf(object)], object)
+		}
+		if err == nil {
+			err = r.journal.Save()
+		}
+		return targets(s.change.plan.Entries), err
+	}
+}
+
+func checkRestartsApproved(approved *record.Record, workloads []manifest.Ref) error {
+	for _, ref := range workloads {
+		isNamed := func(object record.Object) bool { return object.Restart && journal.RefOf(object) == ref }
+		if approved != nil && !slices.ContainsFunc(approved.Objects, isNamed) {
+			return fmt.Errorf("%s holds stale config, and plan %s does not restart it, so kz restarted nothing\n"+
+				"    next: make a new plan with 'ship --restart-stale --dry-run --record FILE'", ref, approved.ID)
+		}
+	}
+	return nil
+}
+
+func recordRestart(j *journal.Journal, entry *changeset.Entry, restarted *unstructured.Unstructured) {
+	j.SetObject(entry.Ref, func(object *record.Object) {
+		object.Changes = append(object.Changes, changeset.Changes(entry.Result, restarted)...)
+		if !object.Restart {
+			object.Restart, object.Risks = true, append(object.Risks, restartRisk)
+		}
+		if object.Action == record.Unchanged {
+			object.Action = record.Update
+		}
+	})
+	entry.Result, entry.Applied = restarted, true
+	j.Sent([]*changeset.Entry{entry})
+}

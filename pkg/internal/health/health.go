@@ -1,0 +1,58 @@
+// Package health judges live objects: their rollout, the config inside their Pods, and probes.
+// It knows no plan and no overlay, and changes no workload.
+package health
+
+import (
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// Options say how to check.
+type Options struct {
+	// Timeout bounds each stage that waits.
+	Timeout                        time.Duration
+	RequireObserved, AllowCommands bool
+	DebugImage                     string
+}
+
+// Checker runs the stages rollout, config and probes, and tells the journal what they find.
+type Checker struct {
+	Cluster  *kube.Cluster
+	Journal  *journal.Journal
+	Secrets  *redact.Redactor
+	Settings settings.Settings
+	// Namespace is where a probe's Service is, unless the probe names another.
+	Namespace string
+	Options   Options
+}
+
+// Running are live objects, with what the latest wait for their rollout found.
+type Running struct {
+	Targets []rollout.Target
+	Rollout rollout.Result
+}
+
+func (r *Running) objects() []*unstructured.Unstructured {
+	objects := make([]*unstructured.Unstructured, len(r.Targets))
+	for i, target := range r.Targets {
+		objects[i] = target.Object
+	}
+	return objects
+}
+
+// blameRollout is for a later stage that finds a Pod down.
+func blameRollout(err error) error {
+	if errors.As(err, new(*rollout.Error)) {
+		return journal.Blame(record.StageRollout, err)
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+// Package overlay is the one way in. A folder or a stored revision becomes objects, settings and findings.
+package overlay
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/effective"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lint"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/policy"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/probe"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/source"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// Source says which overlay to load, and what to check it against.
+type Source struct {
+	Dir   string
+	Build render.Options
+	// Policies and Allow add to those of kz.yaml.
+	Policies, Allow []string
+}
+
+// Overlay is a set of objects to ship, with what is wrong with it.
+type Overlay struct {
+	Objects  []manifest.Object
+	Settings settings.Settings
+	// SettingsBroken is true if kz.yaml cannot be read. Not even the name of the release is then known.
+	SettingsBroken bool
+	Findings       []record.Finding
+	// Checkout is where the overlay comes from. The caller sets it, since only some commands need to ask Git.
+	Checkout source.Checkout
+	// Render is kustomize's result. It is nil for objects that were not rendered just now.
+	Render *render.Result
+
+	digest digest
+}
+
+// FlagError is a mistake in a flag, not in the overlay.
+type FlagError struct{ error }
+
+func (e *FlagError) Unwrap() error { return e.error }
+
+// Load renders an overlay and checks it against the rules, the policies and kz.yaml. The redactor learns its Secrets.
+// The overlay is never nil: one that fails to render can still have findings and settings.
+func Load(from Source, secrets *redact.Redactor) (*Overlay, error) {
+	o, renderErr := Render(from, secrets)
+	o.Findings = lint.Check(o.Render.Trace)
+	var err error
+	o.Settings, err = settings.Load(from.Dir)
+	if o.SettingsBroken = err != nil; renderErr != nil || err != nil {
+		return o, cmp.Or(renderErr, err)
+	}
+	if err := o.checkPolicies(from); err != nil {
+		if !errors.As(err, new(*settings.Error)) {
+			err = &FlagError{err}
+		}
+		return o, err
+	}
+	if o.Blocked() != nil {
+		return o, nil // The findings are the likely cause of anything that is missing.
+	}
+	return o, errors.Join(effective.Validate(o.Settings.Endpoints, o.Objects), probe.Validate(o.Settings.Probes, o.Objects))
+}
+
+// Render returns an overlay's objects, and checks nothing. The redactor learns its Secrets. The overlay is never nil.
+func Render(from Source, secrets *redact.Redactor) (*Overlay, error) {
+	result, err := render.Build(from.Dir, from.Build)
+	o := &Overlay{Render: result}
+	if err != nil {
+		return o, err
+	}
+	return o, o.decode(secrets)
+}
+
+// Build is [Load] for a caller that prints kustomize's bytes. It succeeds whenever kustomize does, so it checks only
+// the rules. It decodes the objects only if there is a finding, whose text could hold a Secret's value.
+func Build(from Source, secrets *redact.Redactor) (*Overlay, error) {
+	result, err := render.Build(from.Dir, from.Build)
+	o := &Overlay{Render: result}
+	if o.Findings = lint.Check(result.Trace); len(o.Findings) == 0 {
+		return o, err
+	}
+	// Mistakes in kz.yaml are for 'check' to report.
+	if loaded, err := settings.Load(from.Dir); err == nil {
+		if allowed, err := policy.Allow(o.Findings, loaded.Allow, nil, lint.Rules()); err == nil {
+			o.Findings = allowed[:len(o.Findings)]
+		}
+	}
+	return o, errors.Join(err, o.decode(secrets))
+}
+
+func (o *Overlay) decode(secrets *redact.Redactor) (err error) {
+	o.Objects, err = o.Render.Objects()
+	learn(secrets, o.Objects)
+	return err
+}
+
+func (o *Overlay) checkPolicies(from Source) error {
+	breaches, err := policy.Check(policy.Render{Objects: o.Objects, Files: o.Render.Trace.Files}, o.Settings, from.Policies)
+	if err != nil {
+		return err
+	}
+	findings, err := policy.Allow(slices.Concat(o.Findings, breaches), o.Settings.Allow, from.Allow, lint.Rules())
+	if err == nil {
+		o.Findings = findings
+	}
+	return err
+}
+
+func learn(secrets *redact.Redactor, objects []manifest.Object) {
+	for _, object := range objects {
+		secrets.AddObject(object.Unstructured)
+		secrets.AddName(object.GetKind() + " " + object.GetNamespace() + " " + object.GetName())
+	}
+}
+
+// Blocked returns an error if a finding stops the overlay from being shipped.
+func (o *Overlay) Blocked() error {
+	var flags []string
+	for _, finding := range o.Findings {
+		if finding.Blocks() {
+			flags = append(flags, "--allow "+finding.Rule)
+		}
+	}
+	if len(flags) == 0 {
+		return nil
+	}
+	count := manifest.Count(len(flags), "error finding")
+	slices.Sort(flags)
+	return fmt.Errorf("the overlay has %s; fix that, or let it through with %s or in %s",
+		count, strings.Join(slices.Compact(flags), " "), settings.FileName)
+}

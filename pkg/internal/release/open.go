@@ -1,0 +1,160 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// Open finds a release and reads its state. The state lives in the namespace that most objects go to. It does not
+// move when another one comes to have more: the list of what the release owns would be left behind.
+func Open(ctx context.Context, cluster *kube.Cluster, name string, resolved *plan.Resolved, j *journal.Journal) (*Release, error) {
+	namespaces := resolved.Namespaces()
+	if len(namespaces) == 0 {
+		namespaces = []string{cluster.Namespace}
+	}
+	j.Set(func(rec *record.Record) { rec.Release.Name, rec.Release.Namespace = name, namespaces[0] })
+	candidates, failures := make([]*Release, len(namespaces)), make([]error, len(namespaces))
+	kube.Each(namespaces, func(i int, namespace string) {
+		candidates[i] = In(cluster, namespace, name, j)
+		failures[i] = candidates[i].read(ctx)
+	})
+	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
+		return nil, readFailure(cluster, failures[i])
+	}
+
+	r, sameName := candidates[0], readSameName(ctx, cluster, name)
+	if !r.Exists() {
+		namespaced := rendered(resolved, func(ref manifest.Ref) bool { return ref.Namespace != "" })
+		r = candidates[max(0, slices.IndexFunc(candidates, func(c *Release) bool { return ownsAny(c.state, namespaced) }))]
+	}
+	if r.sameName = sameName; !r.Exists() && !r.forbidden && len(resolved.Entries) > 0 {
+		switch home, err := r.homeElsewhere(resolved); {
+		case err != nil:
+			return nil, readFailure(cluster, err)
+		case home != "":
+			return OpenIn(ctx, cluster, home, name, j)
+		}
+	}
+	r.announce()
+	return r, nil
+}
+
+// OpenIn reads the state of a release whose home is known.
+func OpenIn(ctx context.Context, cluster *kube.Cluster, namespace, name string, j *journal.Journal) (*Release, error) {
+	r := In(cluster, namespace, name, j)
+	r.sameName = readSameName(ctx, cluster, name)
+	if err := r.read(ctx); err != nil {
+		return nil, readFailure(cluster, err)
+	}
+	r.announce()
+	return r, nil
+}
+
+// read does not believe a state that is older than what is stored beside it.
+func (r *Release) read(ctx context.Context) (err error) {
+	var (
+		listing  sync.WaitGroup
+		indexErr error
+	)
+	listing.Go(func() { r.index, indexErr = r.store.Index(ctx) })
+	r.state, err = r.store.State(ctx)
+	listing.Wait()
+	switch r.forbidden = apierrors.IsForbidden(err); {
+	case r.forbidden:
+		return nil
+	case err == nil && !apierrors.IsForbidden(indexErr):
+		err = indexErr
+	}
+	if err == nil && r.index.Newest > r.state.Revision {
+		// Another run may have saved between the two reads.
+		if r.state, err = r.store.State(ctx); err == nil && r.index.Newest > r.state.Revision {
+			err = r.rebuildState(ctx)
+		}
+	}
+	r.found = r.state
+	return err
+}
+
+func (r *Release) announce() {
+	r.journal.Set(func(rec *record.Record) {
+		rec.Release.Name, rec.Release.Namespace, rec.Release.Revision = r.Name, r.Namespace, r.state.Revision
+	})
+	if r.rebuilt {
+		r.journal.Warnf(record.StageDryRun, "the state of release %s was lost or out of date, so kz rebuilt it from the stored revisions, "+
+			"up to revision %d; an object that left the overlay before the oldest of them is no longer listed", r.Name, r.state.Revision)
+	}
+}
+
+// homeElsewhere is for an overlay whose namespaces hold no state. The release may have left its home, or never had
+// objects in it. One that shares no object may as well be a second copy, so kz only points to that.
+func (r *Release) homeElsewhere(resolved *plan.Resolved) (namespace string, err error) {
+	states, err := r.sameName()
+	if err != nil {
+		return "", err
+	}
+	// Copies of an overlay share what it has outside their own namespaces, so that proves nothing.
+	main := append(resolved.Namespaces(), "")[0]
+	own := rendered(resolved, func(ref manifest.Ref) bool { return ref.Namespace == main })
+	var copies []string
+	for _, namespace := range slices.Sorted(maps.Keys(states)) {
+		switch state := states[namespace]; {
+		case ownsAny(state, own):
+			return namespace, nil
+		case len(state.Owned) > 0:
+			copies = append(copies, namespace)
+		}
+	}
+	if len(copies) > 0 && resolved.NamesNamespace {
+		r.journal.Warnf(record.StageDryRun, "release %s is also in namespace %s, and stays there; if the overlay has moved, "+
+			"run 'kubectl kz delete --name %[1]s --namespace %[3]s'", r.Name, manifest.Some(copies), copies[0])
+	}
+	return "", nil
+}
+
+// readSameName reads at most once, and only when asked. A caller who may not list them sees none.
+func readSameName(ctx context.Context, cluster *kube.Cluster, name string) func() (map[string]store.State, error) {
+	return sync.OnceValues(func() (map[string]store.State, error) {
+		states, err := store.StatesNamed(ctx, cluster, name)
+		if apierrors.IsForbidden(err) {
+			err = nil
+		}
+		return states, err
+	})
+}
+
+func rendered(resolved *plan.Resolved, keep func(manifest.Ref) bool) map[manifest.Ref]bool {
+	refs := make(map[manifest.Ref]bool, len(resolved.Entries))
+	for _, entry := range resolved.Entries {
+		refs[entry.Ref] = keep(entry.Ref)
+	}
+	return refs
+}
+
+func ownsAny(state store.State, refs map[manifest.Ref]bool) bool {
+	return slices.ContainsFunc(state.Owned, func(owned manifest.Owned) bool { return refs[owned.Ref] })
+}
+
+// readFailure adds the next step to an error in reading what a release has stored.
+func readFailure(cluster *kube.Cluster, err error) error {
+	switch {
+	case err == nil, isDamage(err):
+		return err
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("%w; ask for the right to get and list ConfigMaps there, or pass the release's namespace with -n", err)
+	case kube.IsRefusal(err):
+		return err
+	}
+	return cluster.Unreachable(err)
+}

@@ -1,0 +1,218 @@
+package release
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/source"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// Change is what a ship or a rollback sets out to do.
+type Change struct {
+	Plan *plan.Plan
+	// Manifest returns what to store for a later rollback, and Digest identifies it.
+	Manifest func() store.Revision
+	Digest   string
+	// HistoryLimit is how many revisions to keep, or 0 for the default.
+	HistoryLimit int
+	// Checkout is where a ship comes from. With TakeOver, the release forgets its earlier repositories.
+	Checkout source.Checkout
+	TakeOver bool
+	// RollbackFrom is the revision that a rollback leaves. It is 0 for a ship.
+	RollbackFrom int
+}
+
+// Revision leaves one run's mark on a release. Each write is listed before it is made.
+type Revision struct {
+	release *Release
+	change  Change
+	number  int
+	// begun is true once the run has taken its number. A run that changes nothing takes none.
+	begun, listedAhead, applied bool
+	// cleanup is set once clean-up has accounted for every old generated ConfigMap.
+	cleanup *[]record.Cleanup
+
+	// The manifest is stored in the background, during the rollout.
+	storing     sync.WaitGroup
+	stored      bool
+	manifestErr error
+}
+
+// NewRevision prepares the next revision. It writes nothing.
+func (r *Release) NewRevision(change Change) *Revision {
+	return &Revision{release: r, change: change, number: r.nextRevision()}
+}
+
+// Inventory returns what the release owns now.
+func (v *Revision) Inventory() []manifest.Owned { return v.inventory(false) }
+
+func (v *Revision) inventory(ahead bool) []manifest.Owned {
+	owned := inventory(v.release.found.Owned, v.change.Plan, progress{release: v.release.Name, revision: v.number, ahead: ahead})
+	if v.cleanup != nil {
+		owned = afterCleanup(owned, *v.cleanup)
+	}
+	return owned
+}
+
+// CleanedUp takes the outcome of a clean-up that ran to its end.
+func (v *Revision) CleanedUp(entries []record.Cleanup) { v.cleanup = &entries }
+
+// SaveInventory lists what the run is about to write, and takes no revision number.
+func (v *Revision) SaveInventory(ctx context.Context) error { return v.saveAhead(ctx, v.release.state) }
+
+func (v *Revision) saveAhead(ctx context.Context, state store.State) error {
+	state.Owned = v.inventory(true)
+	err := v.release.saveState(ctx, state)
+	v.listedAhead = v.listedAhead || err == nil
+	return err
+}
+
+// SaveIntent comes before each batch of writes. The first call gives the run its revision number.
+// Every call leaves the record in the cluster, with all that is still to be written in doubt.
+func (v *Revision) SaveIntent(ctx context.Context) error {
+	r := v.release
+	if !v.begun {
+		if err := v.saveAhead(ctx, v.state(record.Running)); err != nil {
+			return err
+		}
+		v.begun = true
+		r.journal.Set(func(rec *record.Record) { rec.Release.Revision = v.number })
+	}
+	entries := slices.Concat(v.change.Plan.Entries, v.change.Plan.Removals)
+	r.journal.Sending(entries)
+	r.SaveRecord(ctx)
+	r.journal.Sent(entries)
+	if v.applied {
+		v.saveManifest(ctx)
+	}
+	return nil
+}
+
+// Applied says that the cluster now holds the whole manifest, and starts to store that.
+func (v *Revision) Applied(ctx context.Context) {
+	v.applied = true
+	if v.begun {
+		v.saveManifest(ctx)
+	} else if v.isAsLastGood() {
+		v.storing.Go(func() { v.repairManifest(ctx) })
+	}
+}
+
+// IsCurrent reports whether the release's newest revision is this run's manifest.
+func (v *Revision) IsCurrent() bool { return v.begun || v.applied }
+
+func (v *Revision) isAsLastGood() bool {
+	found := v.release.found
+	return found.Outcome == record.Succeeded && found.RenderDigest == v.change.Digest && found.LastGood == found.Revision
+}
+
+func (v *Revision) saveManifest(ctx context.Context) {
+	if v.stored || v.release.forbidden {
+		return
+	}
+	v.storing.Wait()
+	if v.stored, v.manifestErr = true, nil; v.release.noRoomForManifest {
+		v.manifestErr = errNoRoom
+		return
+	}
+	revision := v.change.Manifest()
+	v.storing.Go(func() { v.manifestErr = v.release.store.SaveRevision(ctx, v.number, revision) })
+}
+
+// repairManifest stores the last good manifest again if it is gone or damaged. This run's is the same.
+func (v *Revision) repairManifest(ctx context.Context) {
+	r := v.release
+	if _, err := r.store.Revision(ctx, r.found.LastGood); isDamage(err) {
+		v.manifestErr = r.store.SaveRevision(ctx, r.found.LastGood, v.change.Manifest())
+	}
+}
+
+func (v *Revision) state(outcome record.Outcome) store.State {
+	state := withRepository(v.release.state, v.change.Checkout, v.change.TakeOver)
+	state.Revision, state.RecordID, state.Outcome, state.RenderDigest = v.number, v.release.journal.ID(), outcome, v.change.Digest
+	if state.RollbackFrom = v.change.RollbackFrom; outcome == record.Succeeded {
+		state.RollbackFrom = 0
+	}
+	return state
+}
+
+// Close leaves the concluded run's record and state in the cluster, and frees the lock.
+func (v *Revision) Close(ctx context.Context, outcome record.Outcome) {
+	r := v.release
+	ctx, cancel := Closing(ctx)
+	defer cancel()
+	defer r.unlock(ctx)
+	defer v.storing.Wait()
+
+	succeeded := outcome == record.Succeeded
+	switch {
+	case r.LostLock() || !v.applied && !v.listedAhead:
+		return
+	case r.forbidden:
+		r.warnOfNoState()
+		return
+	}
+	// A run that wrote nothing still needs a revision if it is the first to find this manifest good.
+	if succeeded && !v.begun && (!v.isAsLastGood() || v.change.RollbackFrom > 0) && !v.lacksRoomStill(ctx) {
+		if err := v.SaveIntent(ctx); err != nil {
+			r.journal.Warnf(record.StageApply, "%v", err)
+			return
+		}
+	}
+	v.storing.Wait()
+	if succeeded && v.manifestErr != nil {
+		r.journal.Warnf(record.StageApply, "revision %d cannot be rolled back to, as its manifest could not be kept: %v",
+			r.state.Revision, v.manifestErr)
+	}
+	if v.begun {
+		v.closeRevision(ctx, outcome)
+		return
+	}
+	state := r.state
+	if state.Owned = v.Inventory(); succeeded {
+		state = withRepository(state, v.change.Checkout, v.change.TakeOver)
+	}
+	if r.rebuilt || !reflect.DeepEqual(state, r.state) {
+		// The list that stays holds all that this one does. The next run only has more to ask the server.
+		_, _ = r.store.SaveState(ctx, state)
+	}
+}
+
+// lacksRoomStill spares a release whose manifest did not fit the quota a new revision at every ship.
+func (v *Revision) lacksRoomStill(ctx context.Context) bool {
+	r := v.release
+	if r.found.Outcome != record.Succeeded || r.found.RenderDigest != v.change.Digest || v.change.RollbackFrom > 0 {
+		return false
+	}
+	if r.LeaveRoom(r.Quotas(ctx), v.change.Plan.Entries); r.noRoomForManifest {
+		v.manifestErr = errNoRoom
+	}
+	return r.noRoomForManifest
+}
+
+func (v *Revision) closeRevision(ctx context.Context, outcome record.Outcome) {
+	r, state := v.release, v.state(outcome)
+	if state.Owned = v.Inventory(); outcome == record.Succeeded && v.manifestErr == nil {
+		state.LastGood = v.number
+	}
+	var (
+		saving sync.WaitGroup
+		err    error
+	)
+	saving.Go(func() {
+		if state, err = r.store.SaveState(ctx, state); err == nil {
+			r.state = state
+			err = r.store.Trim(ctx, v.change.HistoryLimit, state)
+		}
+	})
+	r.SaveRecord(ctx)
+	if saving.Wait(); err != nil {
+		r.journal.Warnf(record.StageApply, "the release's history could not be brought up to date; the next ship does that: %v", err)
+	}
+}
