@@ -24,7 +24,7 @@ func Manifests(files []File, opts Options) (*Result, error) {
 				return err
 			}
 		}
-		err := l.setImages()
+		err := l.setImages(result)
 		if err == nil {
 			result.objects, err = l.output()
 		}

@@ -107,7 +107,7 @@ func (b *build) run(dir string, result *Result) error {
 	if err := top.accumulate(); err != nil {
 		return err
 	}
-	if err := top.setImages(); err != nil {
+	if err := top.setImages(result); err != nil {
 		return err
 	}
 	result.objects, err = top.finish()

@@ -19,6 +19,8 @@ import (
 type Result struct {
 	// Trace is what each directive matched and changed.
 	Trace *trace.Trace
+	// Images has, by name, what each of [Options.Images] matched and changed.
+	Images map[string]*trace.Step
 
 	objects []rendered
 }
