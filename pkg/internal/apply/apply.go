@@ -19,7 +19,7 @@ import (
 type Writer struct {
 	Cluster *kube.Cluster
 	Release string
-	// Timeout is how long a deleted object may take to go.
+	// Timeout is how long a deleted object may take to go, and bounds the wait for a refusal to be cured.
 	Timeout time.Duration
 	// Progress, if set, hears of each entry that is done. It is called from many goroutines.
 	Progress func(done, total int)
@@ -59,42 +59,73 @@ func (e *StoppedError) Error() string {
 func (e *StoppedError) Unwrap() []error { return e.Failures }
 
 // Apply writes the pending entries in dependency order, and notes in each what became of it.
+// A write that is refused is tried again after those of the other entries that may cure the refusal.
 func (w *Writer) Apply(ctx context.Context, entries []*changeset.Entry) error {
-	return w.inSteps(ctx, steps(changeset.Filter(entries, (*changeset.Entry).Pending)), w.write)
-}
-
-// inSteps handles the entries of a step in parallel. After a failure it lets those under way end, and starts no more.
-func (w *Writer) inSteps(ctx context.Context, steps [][]*changeset.Entry, do func(context.Context, *changeset.Entry) error) error {
-	var (
-		done    atomic.Int64
-		stopped atomic.Bool
-		total   int
-	)
-	for _, step := range steps {
-		total += len(step)
-	}
-	for _, step := range steps {
-		results := make([]error, len(step))
-		kube.Each(step, func(i int, entry *changeset.Entry) {
-			if stopped.Load() || ctx.Err() != nil {
-				return
-			}
-			if err := do(ctx, entry); err != nil {
-				stopped.Store(true)
-				results[i] = &ObjectError{Object: entry.Ref, Source: entry.Source, Err: err}
-			} else if count := done.Add(1); w.Progress != nil {
-				w.Progress(int(count), total)
-			}
-		})
-		failures := slices.DeleteFunc(results, func(err error) bool { return err == nil || errors.Is(err, context.Canceled) })
-		if ctx.Err() != nil {
-			failures = append(failures, context.Cause(ctx))
+	pending := changeset.Filter(entries, (*changeset.Entry).Pending)
+	a := &application{batch: batch{writer: w, total: len(pending)}, entries: pending, refusals: map[*changeset.Entry]error{}}
+	for _, step := range steps(pending) {
+		if err := a.write(ctx, step); err != nil {
+			return err
 		}
-		if len(failures) > 0 {
-			return &StoppedError{Done: int(done.Load()), Total: total, Failures: failures}
+		if err := a.retryRefused(ctx); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// inSteps handles the entries of each step in parallel, and stops at the first step that fails.
+func (w *Writer) inSteps(ctx context.Context, steps [][]*changeset.Entry, do func(context.Context, *changeset.Entry) error) error {
+	b := &batch{writer: w, total: len(slices.Concat(steps...))}
+	for _, step := range steps {
+		if err := b.each(ctx, step, do); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// batch counts the entries that are done.
+type batch struct {
+	writer *Writer
+	total  int
+	done   atomic.Int64
+}
+
+// errPostponed is for an entry that is neither done nor failed.
+var errPostponed = errors.New("postponed")
+
+// each handles entries in parallel. After a failure it lets those under way end, and starts no more.
+func (b *batch) each(ctx context.Context, entries []*changeset.Entry, do func(context.Context, *changeset.Entry) error) error {
+	var stopped atomic.Bool
+	results := make([]error, len(entries))
+	kube.Each(entries, func(i int, entry *changeset.Entry) {
+		if stopped.Load() || ctx.Err() != nil {
+			return
+		}
+		switch err := do(ctx, entry); {
+		case errors.Is(err, errPostponed):
+		case err != nil:
+			stopped.Store(true)
+			results[i] = &ObjectError{Object: entry.Ref, Source: entry.Source, Err: err}
+		default:
+			if count := b.done.Add(1); b.writer.Progress != nil {
+				b.writer.Progress(int(count), b.total)
+			}
+		}
+	})
+	failures := slices.DeleteFunc(results, func(err error) bool { return err == nil || errors.Is(err, context.Canceled) })
+	if ctx.Err() != nil {
+		failures = append(failures, context.Cause(ctx))
+	}
+	return b.stopFor(failures)
+}
+
+func (b *batch) stopFor(failures []error) error {
+	if len(failures) == 0 {
+		return nil
+	}
+	return &StoppedError{Done: int(b.done.Load()), Total: b.total, Failures: failures}
 }
 
 func (w *Writer) manager() string { return manifest.Manager(w.Release) }

@@ -7,7 +7,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -29,19 +28,14 @@ func (w *Writer) Disown(ctx context.Context, entries []*changeset.Entry) {
 	})
 }
 
-// countAsApplied turns what the release has just created or patched into fields that it has applied.
-// Only those make the object the release's, and go when they leave the overlay.
-func (w *Writer) countAsApplied(ctx context.Context, entry *changeset.Entry) error {
+// recordAsApplied turns what the release has just created or patched into fields that it has applied.
+func (w *Writer) recordAsApplied(ctx context.Context, entry *changeset.Entry) error {
+	isUpdate := func(owner metav1.ManagedFieldsEntry) bool {
+		return w.isOurs(owner) && !changeset.IsApplyBy(owner, w.manager())
+	}
 	seen := entry.Result
-	for attempt := 1; ; attempt++ {
-		managed, fields := seen.GetManagedFields(), fieldpath.NewSet()
-		for _, owner := range managed {
-			if w.isOurs(owner) {
-				fields = fields.Union(changeset.Fields(owner))
-			}
-		}
-		managed = append(slices.DeleteFunc(managed, w.isOurs), changeset.Applying(w.manager(), seen.GetAPIVersion(), fields))
-		_, err := w.setManagedFields(ctx, entry, seen, managed)
+	for attempt := 1; slices.ContainsFunc(manifest.Managers(seen), isUpdate); attempt++ {
+		_, err := w.setManagedFields(ctx, entry, seen, entry.ManagedFieldsFor(seen, w.manager()))
 		if !apierrors.IsConflict(err) || attempt == maxAttempts {
 			return err
 		}
@@ -49,6 +43,7 @@ func (w *Writer) countAsApplied(ctx context.Context, entry *changeset.Entry) err
 			return err
 		}
 	}
+	return nil
 }
 
 func (w *Writer) isOurs(owner metav1.ManagedFieldsEntry) bool { return owner.Manager == w.manager() }

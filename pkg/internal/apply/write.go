@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -23,13 +22,18 @@ const (
 	// A controller that keeps writing an object's status can win the race a few times in a row.
 	maxAttempts = 10
 	retryDelay  = 200 * time.Millisecond
-	// quotaPatience is how long a busy cluster may take to count a new quota.
-	quotaPatience = 15 * time.Second
+	// quotaTimeout is how long a busy cluster may take to count a new quota.
+	quotaTimeout = 15 * time.Second
 )
 
 var errChangedSinceDiff = errors.New("it has changed since the diff was made")
 
 func (w *Writer) write(ctx context.Context, entry *changeset.Entry) error {
+	for _, autoscaler := range entry.PrunedAutoscalers {
+		if err := w.StartRemoval(ctx, autoscaler); err != nil {
+			return fmt.Errorf("deleting its autoscaler, %s: %w", autoscaler.Ref, err)
+		}
+	}
 	var err error
 	switch {
 	case entry.Action == record.Replace:
@@ -39,23 +43,23 @@ func (w *Writer) write(ctx context.Context, entry *changeset.Entry) error {
 	default:
 		err = w.update(ctx, entry)
 	}
-	if err != nil || !entry.Repeats {
+	if err != nil || entry.Patch == nil {
 		return err
 	}
-	return w.countAsApplied(ctx, entry)
+	return w.recordAsApplied(ctx, entry)
 }
 
 // create does not force, so it fails rather than overwrite an object that has appeared since the diff.
 func (w *Writer) create(ctx context.Context, entry *changeset.Entry) error {
-	for deadline := time.Now().Add(quotaPatience); ; {
-		result, created, err := w.sendNew(ctx, entry)
+	for deadline := time.Now().Add(quotaTimeout); ; {
+		result, created, err := entry.SendNew(ctx, w.Cluster, kube.Write{Manager: w.manager()})
 		switch {
 		case err == nil:
-			entry.Result, entry.Applied, entry.Created = result, true, created
+			entry.Result, entry.Applied, entry.Created, entry.HalfReplaced = result, true, created, false
 			return nil
 		case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict), apierrors.IsAlreadyExists(err):
 			return w.findOwnWrite(ctx, entry, fmt.Errorf("somebody else has created it since the diff was made: %w", err))
-		case !isPassing(err) || time.Now().After(deadline):
+		case !isTransient(err) || time.Now().After(deadline):
 			entry.InDoubt = !kube.IsRefusal(err)
 			return err
 		}
@@ -65,8 +69,8 @@ func (w *Writer) create(ctx context.Context, entry *changeset.Entry) error {
 	}
 }
 
-// isPassing recognises a quota that is too new to have been counted, or that parallel writes contend for.
-func isPassing(err error) bool {
+// isTransient recognises a quota that is too new to have been counted, or that parallel writes contend for.
+func isTransient(err error) bool {
 	return apierrors.IsConflict(err) || strings.Contains(err.Error(), "status unknown for quota")
 }
 
@@ -80,17 +84,11 @@ func (w *Writer) findOwnWrite(ctx context.Context, entry *changeset.Entry, other
 // update writes on condition that the object is the version that kz last saw. If it is not, the write goes ahead
 // only when it still does no more than the diff showed.
 func (w *Writer) update(ctx context.Context, entry *changeset.Entry) error {
-	seen, handover := entry.Live, entry.Handover
+	seen := entry.Live
 	for attempt := 1; ; attempt++ {
-		var err error
-		if handover != nil {
-			var moved *unstructured.Unstructured
-			if moved, err = w.setManagedFields(ctx, entry, seen, handover); err == nil {
-				seen, handover, entry.Handover = moved, nil, nil
-			}
-		}
+		result, err := w.sendOver(ctx, entry, seen, false)
 		if err == nil {
-			err = w.applyOver(ctx, entry, seen)
+			entry.Result, entry.Applied = result, true
 		}
 		if !apierrors.IsConflict(err) || attempt == maxAttempts {
 			entry.InDoubt = err != nil && !kube.IsRefusal(err)
@@ -102,19 +100,18 @@ func (w *Writer) update(ctx context.Context, entry *changeset.Entry) error {
 			entry.InDoubt = !errors.Is(err, errChangedSinceDiff)
 			return err
 		}
-		if handover, err = w.stillAsShown(ctx, entry, seen, fresh, handover); err != nil {
+		if err := w.checkStillAsShown(ctx, entry, seen, fresh); err != nil {
 			return err
 		}
 		seen = fresh
 	}
 }
 
-func (w *Writer) applyOver(ctx context.Context, entry *changeset.Entry, seen *unstructured.Unstructured) error {
-	result, err := w.sendOver(ctx, entry, seen, false)
-	if err == nil {
-		entry.Result, entry.Applied = result, true
-	}
-	return err
+func (w *Writer) sendOver(ctx context.Context, entry *changeset.Entry, seen *unstructured.Unstructured, dryRun bool) (
+	*unstructured.Unstructured, error,
+) {
+	entry.LeaveReplicas(seen, w.manager())
+	return entry.SendOver(ctx, w.Cluster, seen, kube.Write{Manager: w.manager(), DryRun: dryRun})
 }
 
 // reread returns the object as it is now, provided that it is the same object.
@@ -126,29 +123,23 @@ func (w *Writer) reread(ctx context.Context, entry *changeset.Entry) (*unstructu
 	return fresh, err
 }
 
-// stillAsShown checks an object that has moved on from the version that kz saw. It returns the handover that is
-// still to be written.
-func (w *Writer) stillAsShown(ctx context.Context, entry *changeset.Entry, seen, fresh *unstructured.Unstructured,
-	handover []metav1.ManagedFieldsEntry,
-) ([]metav1.ManagedFieldsEntry, error) {
+// checkStillAsShown checks an object that has moved on from the version that kz saw.
+func (w *Writer) checkStillAsShown(ctx context.Context, entry *changeset.Entry, seen, fresh *unstructured.Unstructured) error {
 	if len(manifest.Releases(fresh)) > len(manifest.Releases(seen)) && !slices.Equal(manifest.Releases(fresh), []string{w.Release}) &&
 		!entry.Is(manifest.Namespace) {
-		return nil, fmt.Errorf("%w: another release has applied it", errChangedSinceDiff)
+		return fmt.Errorf("%w: another release has applied it", errChangedSinceDiff)
 	}
-	if reflect.DeepEqual(manifest.Content(seen), manifest.Content(fresh)) {
-		return handover, nil
-	}
-	if handover != nil {
-		return nil, errChangedSinceDiff
+	if manifest.SameContent(seen, fresh) {
+		return nil
 	}
 	result, err := w.sendOver(ctx, entry, fresh, true)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if paths := unshown(entry, fresh, result); len(paths) > 0 {
-		return nil, fmt.Errorf("%w, and the write would overwrite %s", errChangedSinceDiff, manifest.Some(paths))
+		return fmt.Errorf("%w, and the write would overwrite %s", errChangedSinceDiff, manifest.Some(paths))
 	}
-	return nil, nil
+	return nil
 }
 
 // unshown returns the fields that somebody has changed since the diff, and that the write would change again.

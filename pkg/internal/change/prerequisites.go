@@ -70,7 +70,7 @@ func applyPrerequisites(ctx context.Context, r *run, s *shipment, home []*change
 		if err := applyEntries(ctx, r, s, p.plan.Prerequisites()); err != nil {
 			return err
 		}
-		if err := p.planner.Resume(ctx, p.plan); err != nil {
+		if err := p.planner.Resume(ctx, p.plan, s.options.Checks.Timeout); err != nil {
 			return err
 		}
 		// The server's answers take the place of kz's estimates.

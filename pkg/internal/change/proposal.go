@@ -99,6 +99,7 @@ func readLive(ctx context.Context, r *run, o *overlay.Overlay, resolved *plan.Re
 		return nil, err
 	}
 	planner.Claimant = p.release.Claimant(ctx)
+	planner.Shipped = func() ([]manifest.Object, error) { return p.release.NewestObjects(ctx) }
 	r.journal.Set(func(rec *record.Record) { rec.Render.Digest = p.digest })
 	return p, nil
 }

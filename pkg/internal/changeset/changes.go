@@ -64,7 +64,11 @@ func compareMaps(path string, from, to map[string]any) []record.Change {
 	slices.Sort(keys)
 	var changes []record.Change
 	for _, key := range slices.Compact(keys) {
-		changes = append(changes, compare(fieldPath(path, key), from[key], to[key])...)
+		was, had := from[key]
+		if _, has := to[key]; had && was == nil && !has { // A custom resource can hold a null, and it may mean something.
+			changes = append(changes, record.Change{Path: fieldPath(path, key), From: "null"})
+		}
+		changes = append(changes, compare(fieldPath(path, key), was, to[key])...)
 	}
 	return changes
 }

@@ -4,7 +4,6 @@ package changeset
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -35,19 +34,20 @@ type Entry struct {
 	Write bool
 	// AsLastShipped is true if Desired and Live have the digests that the inventory lists.
 	AsLastShipped bool
-	// Handover, if set, is written over the object's managed fields before the apply.
-	Handover []metav1.ManagedFieldsEntry
+	// Patch is set if the object is not written by a server-side apply.
+	Patch *Patch
 	// Bare is true if the release's apply leaves no trace in the managed fields. See [manifest.Owned].
 	Bare bool
-	// Repeats is true if a list has two items of one key, such as a variable that is set twice. The server allows
-	// that in an object but not in an apply, so this one is created or patched, as by client-side apply.
-	Repeats bool
 	// Autoscaled is true if an autoscaler decides the number of replicas.
 	Autoscaled bool
+	// PrunedAutoscalers are deleted before this object is written, or they could change its replicas again.
+	PrunedAutoscalers []*Entry
 	// Immutable names the fields that no update can change.
 	Immutable []string
 	// Needs are the objects that must be written before the server can judge this one.
 	Needs []*Entry
+	// Prerequisites are those that were written for that. Another replica of the server may not know of them yet.
+	Prerequisites []*Entry
 
 	// Applied is true once the server has confirmed the write. InDoubt is true if its reply never came.
 	Applied, InDoubt bool
@@ -74,13 +74,7 @@ func Filter(entries []*Entry, keep func(*Entry) bool) []*Entry {
 	return kept
 }
 
-// Owners returns the managed fields that a write over live will meet.
-func (e *Entry) Owners(live *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
-	if e.Handover != nil {
-		return e.Handover
-	}
-	return live.GetManagedFields()
-}
+var replicasPath = fieldpath.MakePathOrDie("spec", "replicas")
 
 // LeaveReplicas makes Desired keep an autoscaled workload at the size that it has now. While the release owns the
 // field, it must restate the live value: to drop the field would reset it to 1.
@@ -91,7 +85,7 @@ func (e *Entry) LeaveReplicas(live *unstructured.Unstructured, manager string) {
 	spec := manifest.MapAt(e.Desired.Object, "spec")
 	_, declared := spec["replicas"]
 	replicas, running := manifest.MapAt(live.Object, "spec")["replicas"]
-	if spec != nil && running && (declared || AppliedBy(e.Owners(live), manager).Has(fieldpath.MakePathOrDie("spec", "replicas"))) {
+	if spec != nil && running && (declared || AppliedBy(live.GetManagedFields(), manager).Has(replicasPath)) {
 		spec["replicas"] = replicas
 	}
 }

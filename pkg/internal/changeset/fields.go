@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
@@ -40,12 +42,13 @@ func WithFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) metav1.M
 	return entry
 }
 
-// Applying returns the entry of a manager who has just applied these fields.
-func Applying(manager, apiVersion string, fields *fieldpath.Set) metav1.ManagedFieldsEntry {
-	return WithFields(metav1.ManagedFieldsEntry{
-		Manager: manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: apiVersion,
-		Time: new(metav1.Now()), FieldsType: "FieldsV1",
-	}, fields)
+// AllFields returns the fields that any of the managers owns.
+func AllFields(managed []metav1.ManagedFieldsEntry) *fieldpath.Set {
+	all := fieldpath.NewSet()
+	for _, entry := range managed {
+		all = all.Union(Fields(entry))
+	}
+	return all
 }
 
 // Locate follows a managed field's path into an object. It returns the value there, and the path as [Changes] writes it.
@@ -62,7 +65,7 @@ func Locate(content map[string]any, path fieldpath.Path) (found any, written str
 			}
 			written = fieldPath(written, *element.FieldName)
 		case []any:
-			index := slices.IndexFunc(node, func(item any) bool { return Selects(element, item) })
+			index := slices.IndexFunc(node, func(item any) bool { return selects(element, item) })
 			if index < 0 {
 				return nil, "", false
 			}
@@ -74,9 +77,83 @@ func Locate(content map[string]any, path fieldpath.Path) (found any, written str
 	return found, written, true
 }
 
-// Selects reports whether a step of a managed field's path means this item of a list.
+// CopyField makes one field of an object what it is in another: a copy of that value, or absent.
+// It adds the maps and list items that lead to the field.
+func CopyField(to, from map[string]any, path fieldpath.Path) {
+	if _, _, found := Locate(from, path); found {
+		setField(to, from, path)
+	} else {
+		removeField(to, path)
+	}
+}
+
+// setField returns the changed node, since a list may have to grow. The path must lead to a value in from.
+func setField(to, from any, path fieldpath.Path) any {
+	if len(path) == 0 {
+		return runtime.DeepCopyJSONValue(from)
+	}
+	if source, isMap := from.(map[string]any); isMap {
+		fields, _ := to.(map[string]any)
+		if fields == nil {
+			fields = map[string]any{}
+		}
+		name := *path[0].FieldName
+		fields[name] = setField(fields[name], source[name], path[1:])
+		return fields
+	}
+	items, _ := to.([]any)
+	source, _ := from.([]any)
+	isSelected := func(item any) bool { return selects(path[0], item) }
+	position, at := slices.IndexFunc(source, isSelected), slices.IndexFunc(items, isSelected)
+	if len(path) == 1 { // Items that share a key are one field to the server.
+		all := slices.DeleteFunc(runtime.DeepCopyJSONValue(source).([]any), func(item any) bool { return !isSelected(item) })
+		items = slices.DeleteFunc(items, isSelected)
+		return slices.Insert(items, min(position, len(items)), all...)
+	}
+	if at < 0 {
+		at = min(position, len(items))
+		items = slices.Insert(items, at, keyFields(path[0]))
+	}
+	items[at] = setField(items[at], source[position], path[1:])
+	return items
+}
+
+// keyFields returns a list item that has nothing but its key.
+func keyFields(element fieldpath.PathElement) any {
+	item := map[string]any{}
+	for _, key := range ptr.Deref(element.Key, nil) {
+		item[key.Name] = key.Value.Unstructured()
+		if key.Value.IsFloat() {
+			item[key.Name] = int64(key.Value.AsFloat()) // Managed fields are decoded with every number as a float.
+		}
+	}
+	return item
+}
+
+func removeField(node any, path fieldpath.Path) any {
+	switch node := node.(type) {
+	case map[string]any:
+		name := ptr.Deref(path[0].FieldName, "")
+		if child, ok := node[name]; ok && len(path) > 1 {
+			node[name] = removeField(child, path[1:])
+		} else {
+			delete(node, name)
+		}
+	case []any:
+		isSelected := func(item any) bool { return selects(path[0], item) }
+		if len(path) == 1 {
+			return slices.DeleteFunc(node, isSelected)
+		}
+		if at := slices.IndexFunc(node, isSelected); at >= 0 {
+			node[at] = removeField(node[at], path[1:])
+		}
+	}
+	return node
+}
+
+// selects reports whether a step of a managed field's path means this item of a list.
 // The server gives a port that names no protocol the protocol TCP.
-func Selects(element fieldpath.PathElement, item any) bool {
+func selects(element fieldpath.PathElement, item any) bool {
 	if element.Value != nil {
 		return value.Equals(*element.Value, value.NewValueInterface(item))
 	}

@@ -2,44 +2,61 @@ package changeset
 
 import (
 	"context"
-	"encoding/json"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 )
 
-// SendPatch writes the entry over one version of its object by a merge patch, where an apply will not do.
-// Unless it is a dry-run, it fails with a conflict if the object has moved on.
-func (e *Entry) SendPatch(ctx context.Context, cluster *kube.Cluster, live *unstructured.Unstructured, how kube.Write) (
-	*unstructured.Unstructured, error,
+// The dry-run and the write send the same request, so that the diff is what the write does.
+
+// SendNew creates the entry's object, and reports whether it was not there before.
+func (e *Entry) SendNew(ctx context.Context, cluster *kube.Cluster, how kube.Write) (
+	result *unstructured.Unstructured, created bool, err error,
 ) {
-	patch, err := e.mergePatch(live, how.Manager)
-	if err != nil {
-		return nil, err
+	if e.Patch == nil {
+		return cluster.Apply(ctx, e.Resource, e.WithoutNulls(), how)
 	}
-	if !how.DryRun {
-		(&unstructured.Unstructured{Object: patch}).SetResourceVersion(live.GetResourceVersion())
-	}
-	return cluster.Merge(ctx, e.Resource, e.Ref, patch, how)
+	result, err = cluster.Create(ctx, e.Resource, e.WithoutNulls(), how)
+	return result, err == nil, err
 }
 
-// mergePatch returns the JSON merge patch that turns live into [Entry.Merged].
-func (e *Entry) mergePatch(live *unstructured.Unstructured, manager string) (map[string]any, error) {
-	before, err := json.Marshal(live.Object)
-	if err != nil {
-		return nil, err
+// SendOver writes the entry over one version of its object. A real write fails with a conflict if there is a newer one.
+//
+// It forces, and conflicts are read from the dry-run's result: the server's own test would also object to a value
+// that is only spelled differently, such as cpu 0.5 for 500m.
+func (e *Entry) SendOver(ctx context.Context, cluster *kube.Cluster, live *unstructured.Unstructured, how kube.Write) (
+	*unstructured.Unstructured, error,
+) {
+	if e.Patch != nil {
+		merged := e.Merged(live)
+		merged.SetManagedFields(e.ManagedFieldsFor(live, how.Manager))
+		return e.SendVersion(ctx, cluster, live, merged, how)
 	}
-	after, err := json.Marshal(e.Merged(live, manager).Object)
-	if err != nil {
-		return nil, err
+	guarded := e.WithoutNulls()
+	if how.Force = true; !how.DryRun {
+		guarded.SetUID(live.GetUID()) // Without it, an apply would bring back an object that somebody deleted.
+		guarded.SetResourceVersion(live.GetResourceVersion())
 	}
-	encoded, err := jsonpatch.CreateMergePatch(before, after)
-	if err != nil {
-		return nil, err
+	result, _, err := cluster.Apply(ctx, e.Resource, guarded, how)
+	return result, err
+}
+
+// SendVersion patches one version of the entry's object into another. A real write fails with a conflict if there is
+// a newer one.
+func (e *Entry) SendVersion(ctx context.Context, cluster *kube.Cluster, from, to *unstructured.Unstructured, how kube.Write) (
+	*unstructured.Unstructured, error,
+) {
+	patch := &unstructured.Unstructured{Object: mergePatch(from.Object, to.Object)}
+	if !how.DryRun {
+		patch.SetResourceVersion(from.GetResourceVersion())
 	}
-	var patch map[string]any
-	return patch, utiljson.Unmarshal(encoded, &patch)
+	return cluster.Merge(ctx, e.Resource, e.Ref, patch.Object, how)
+}
+
+// WithoutNulls returns a copy of Desired without its nulls. kubectl takes those as absent, the server as zero values.
+func (e *Entry) WithoutNulls() *unstructured.Unstructured {
+	object := e.Desired.DeepCopy()
+	dropNulls(object.Object)
+	return object
 }

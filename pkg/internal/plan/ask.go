@@ -1,10 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"context"
-	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -24,8 +23,18 @@ type answer struct {
 	immutable []string
 	// podErr is the answer for a Pod of the entry's template.
 	podErr error
-	// homeless is true if the server was not asked, as it lacks the entry's namespace or kind.
-	homeless bool
+	// policyParameter names the object that configures the admission policy that refused.
+	policyParameter string
+	// repeatsKey is true if no server-side apply can write the manifest.
+	repeatsKey bool
+	// unasked is true if the server lacks the entry's namespace or kind.
+	unasked bool
+
+	// patch is set if kz made the three-way merge itself, however the entry is then written.
+	patch           *changeset.Patch
+	conflicts, kept []foreignField
+	// lastErr says why the last shipped manifest could not be read.
+	lastErr error
 }
 
 // admissionErr returns the refusal of the object, or else of its Pod. That a Pod finds no room for now is none.
@@ -40,8 +49,8 @@ func (a answer) admissionErr() error {
 func (p *Planner) ask(ctx context.Context, entries []*changeset.Entry, first prerequisites) []answer {
 	answers := make([]answer, len(entries))
 	kube.Each(entries, func(i int, entry *changeset.Entry) {
-		if entry.Needs = first.missingHome(entry); len(entry.Needs) > 0 {
-			answers[i] = answer{entry: entry, homeless: true}
+		if entry.Needs = first.newContainersOf(entry); len(entry.Needs) > 0 {
+			answers[i] = answer{entry: entry, unasked: true}
 		} else {
 			answers[i] = p.askAbout(ctx, entry)
 		}
@@ -50,39 +59,31 @@ func (p *Planner) ask(ctx context.Context, entries []*changeset.Entry, first pre
 }
 
 func (p *Planner) askAbout(ctx context.Context, entry *changeset.Entry) answer {
-	said := answer{entry: entry}
-	said.result, said.err = p.dryRun(ctx, entry)
-	if apierrors.IsInvalid(said.err) && strings.Contains(said.err.Error(), `Invalid value: "null"`) {
-		dropNulls(entry.Desired.Object)
-		said.result, said.err = p.dryRun(ctx, entry)
-	}
-	if said.immutable = immutableFields(said.err); entry.Live != nil && len(said.immutable) > 0 {
-		said.err = p.dryRunReplacement(ctx, entry)
+	var said answer
+	if entry.Live == nil {
+		said = p.dryRunCreate(ctx, entry)
 	} else {
-		said.immutable = nil
+		said = p.dryRunUpdate(ctx, entry)
+		said.immutable = immutableFields(said.err)
+	}
+	if len(said.immutable) > 0 {
+		said.kept, said.err = nil, p.dryRunReplacement(ctx, entry)
+	} else if said.patch != nil && !p.Options.ForceConflicts {
+		result := said.result
+		if result == nil {
+			result = entry.Merged(entry.Live)
+		}
+		var err error
+		said.conflicts, err = p.withoutDefaults(ctx, entry, said.patch.Last, conflicts(entry, said.patch, result, p.manager()))
+		said.err = cmp.Or(err, said.err)
 	}
 	if said.err == nil && !p.Options.CompareOnly && makesNewPods(entry, said.result) {
 		said.podErr = p.dryRunPod(ctx, entry)
 	}
+	if err := said.admissionErr(); err != nil {
+		said.policyParameter = p.policyParameter(ctx, err)
+	}
 	return said
-}
-
-// dryRun returns the object that the write would leave. It forces, and conflicts are then read from the result:
-// the server's own test would also object to a value that is only spelled differently, such as cpu 0.5 for 500m.
-func (p *Planner) dryRun(ctx context.Context, entry *changeset.Entry) (*unstructured.Unstructured, error) {
-	how := kube.Write{Manager: p.manager(), DryRun: true, Force: true}
-	result, _, err := p.Cluster.Apply(ctx, entry.Resource, entry.Desired, how)
-	if err == nil && entry.Live != nil && len(entry.Live.GetManagedFields()) == 0 {
-		entry.Handover = handoverOfUntracked(entry, result, p.manager())
-	}
-	entry.Repeats = kube.IsSchemaMismatch(err) && strings.Contains(err.Error(), "duplicate entries for key")
-	switch {
-	case entry.Repeats && entry.Live == nil:
-		return p.Cluster.Create(ctx, entry.Resource, entry.Desired, how)
-	case entry.Repeats, entry.Handover != nil && (err == nil || apierrors.IsInvalid(err)):
-		return entry.SendPatch(ctx, p.Cluster, entry.Live, how)
-	}
-	return result, err
 }
 
 // estimate predicts an entry's result without the server, and sets its action to match.
@@ -90,14 +91,14 @@ func (p *Planner) estimate(entry *changeset.Entry) {
 	if entry.Live == nil {
 		return
 	}
-	entry.Action, entry.Write, entry.Result = record.Update, true, canonical(entry.Merged(entry.Live, p.manager()))
-	if sameContent(canonical(entry.Live), entry.Result) {
+	local := *entry
+	if local.Patch == nil {
+		_, _ = p.setPatch(&local, p.handover(entry)) // The dry-run reports what is kept or unknown.
+	}
+	entry.Action, entry.Write, entry.Result = record.Update, true, canonical(local.Merged(entry.Live))
+	if manifest.SameContent(canonical(entry.Live), entry.Result) {
 		entry.Action, entry.Result = record.Unchanged, entry.Live
 	}
-}
-
-func sameContent(a, b *unstructured.Unstructured) bool {
-	return manifest.SameContent(a, b)
 }
 
 // canonical spells a built-in object as the server would: quantities in their shortest form, and no empty fields.

@@ -1,51 +1,196 @@
 package plan
 
 import (
+	"context"
 	"fmt"
+	"iter"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// conflicts returns a refusal for each manager from whom the entry's write takes a field and changes its value.
-func conflicts(entry *changeset.Entry, manager string) []Refusal {
-	if entry.Live == nil || entry.Result == entry.Live {
-		return nil
-	}
-	var refusals []Refusal
-	for _, owner := range entry.Owners(entry.Live) {
-		if owner.Manager == manager || owner.Subresource == "status" || isKubectl(owner) {
-			continue
-		}
-		if fields := overwritten(entry, owner); len(fields) > 0 {
-			refusals = append(refusals, refusal(entry,
-				fmt.Sprintf("%q has set %s to another value", owner.Manager, strings.Join(fields, ", ")),
-				"make the overlay agree, remove the field from it, or overwrite the value with --force-conflicts"))
-		}
-	}
-	return refusals
+// foreignField is a field of a live object that somebody other than the release has set.
+type foreignField struct {
+	manager string
+	path    fieldpath.Path
 }
 
-func overwritten(entry *changeset.Entry, owner metav1.ManagedFieldsEntry) []string {
-	retained := fieldpath.NewSet()
-	for _, after := range entry.Result.GetManagedFields() {
-		if after.Manager == owner.Manager && after.Operation == owner.Operation && after.Subresource == owner.Subresource {
-			retained = retained.Union(changeset.Fields(after))
+// otherManagers returns the managers whose values the release must respect.
+func otherManagers(entry *changeset.Entry, patch *changeset.Patch, manager string) []metav1.ManagedFieldsEntry {
+	kubectl := changeset.Patch{Displaced: kubectlManagers(entry)}
+	return slices.DeleteFunc(entry.Live.GetManagedFields(), func(owner metav1.ManagedFieldsEntry) bool {
+		isKzItself := strings.HasPrefix(owner.Manager, "kz-") // Such as the annotation of a restart.
+		isPrunedAutoscaler := owner.Subresource == "scale" && len(entry.PrunedAutoscalers) > 0
+		return owner.Manager == manager || isKzItself || owner.Subresource == "status" ||
+			isPrunedAutoscaler || patch.Displaces(owner) || kubectl.Displaces(owner)
+	})
+}
+
+// conflicts returns the values that somebody else has set, that differ from the last manifest, and that the result
+// overwrites, blanks or removes.
+func conflicts(entry *changeset.Entry, patch *changeset.Patch, result *unstructured.Unstructured, manager string) []foreignField {
+	managed := entry.Live.GetManagedFields()
+	ours, all := changeset.AppliedBy(managed, manager), changeset.AllFields(managed)
+	var found []foreignField
+	for _, owner := range otherManagers(entry, patch, manager) {
+		for owned := range changeset.Fields(owner).Leaves().All() {
+			if ownsInside(all, owned) {
+				continue // This manager only made the map or list, and others have filled it.
+			}
+			for _, path := range valuesAt(entry.Live.Object, owned.Copy()) {
+				// The release loses a field when somebody changes it. If it has not, the value is only spelled differently.
+				if differsAt(entry.Live.Object, result.Object, path) && differsAt(entry.Live.Object, patch.Last, path) && !ours.Has(path) {
+					found = append(found, foreignField{owner.Manager, path})
+				}
+			}
 		}
 	}
-	var fields []string
-	for path := range changeset.Fields(owner).Difference(retained).Leaves().All() {
-		before, written, was := changeset.Locate(entry.Live.Object, path)
-		after, _, is := changeset.Locate(entry.Result.Object, path)
-		if was && is && !reflect.DeepEqual(before, after) {
-			fields = append(fields, written)
+	return found
+}
+
+// valuesAt returns the path itself or, for a map that the server tracks as one field, the paths of the values in it.
+func valuesAt(content map[string]any, path fieldpath.Path) []fieldpath.Path {
+	value, _, found := changeset.Locate(content, path)
+	fields, isMap := value.(map[string]any)
+	if found && !isMap {
+		return []fieldpath.Path{path}
+	}
+	var paths []fieldpath.Path
+	for name := range fields {
+		paths = append(paths, valuesAt(content, append(path.Copy(), fieldpath.FieldNameElement(name)))...)
+	}
+	return paths
+}
+
+func differsAt(a, b map[string]any, path fieldpath.Path) bool {
+	first, _, _ := changeset.Locate(a, path)
+	second, _, _ := changeset.Locate(b, path)
+	return !reflect.DeepEqual(first, second)
+}
+
+// withoutDefaults drops the conflicts that are none. A manager that updates an object also owns the defaults that the
+// server adds, so kz asks the server: what would these fields be if they were as the last manifest has them?
+func (p *Planner) withoutDefaults(ctx context.Context, entry *changeset.Entry, last map[string]any, fields []foreignField) ([]foreignField, error) {
+	if len(fields) == 0 {
+		return nil, nil
+	}
+	reverted := entry.Live.DeepCopy()
+	for _, field := range fields {
+		changeset.CopyField(reverted.Object, last, field.path)
+	}
+	defaulted, err := entry.SendVersion(ctx, p.Cluster, entry.Live, reverted, p.asDryRun())
+	if kube.IsRefusal(err) {
+		return fields, nil // The lack of a default is never refused.
+	} else if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(fields, func(field foreignField) bool { return !differsAt(entry.Live.Object, defaulted.Object, field.path) }), nil
+}
+
+// keptFields returns the foreign fields that stay, though the merge removes them.
+//
+// One that leaves the overlay stays if a controller shares it. One that the overlay has no word on is removed only
+// because kubectl writes a custom resource's list whole, or repeats an old null. That one stays unless forced.
+func keptFields(entry *changeset.Entry, manager string, force bool) []foreignField {
+	owners := otherManagers(entry, entry.Patch, manager)
+	if len(owners) == 0 {
+		return nil
+	}
+	live, last, merged := entry.Live.Object, entry.Patch.Last, entry.Merged(entry.Live).Object
+	ours := changeset.AppliedBy(entry.Live.GetManagedFields(), manager)
+	var kept []foreignField
+	for _, owner := range owners {
+		fields := changeset.Fields(owner)
+		for path := range fields.Leaves().All() {
+			removed := removedPart(live, merged, path)
+			if removed == nil || slices.ContainsFunc(entry.Patch.Drop, path.Equals) {
+				continue
+			}
+			was, _, wasDeclared := changeset.Locate(last, removed)
+			_, _, isNull := changeset.Locate(entry.Desired.Object, removed)
+			isBystander := was == nil && (wasDeclared && isNull || !wasDeclared && !isNull && !isPerson(owner))
+			isShared := !isNull && !isPerson(owner) && (!differsAt(live, last, path) || ours.Has(path) && len(valuesAt(live, path.Copy())) == 1) &&
+				sharesItems(fields, live, last, path, len(removed))
+			if isShared || isBystander && !force {
+				kept = append(kept, foreignField{owner.Manager, path.Copy()})
+			}
 		}
 	}
-	slices.Sort(fields)
-	return fields
+	return kept
+}
+
+// removedPart returns the outermost part of a live field's path that the merged object lacks, or nil if it has the field.
+func removedPart(live, merged map[string]any, path fieldpath.Path) fieldpath.Path {
+	if _, _, found := changeset.Locate(live, path); !found {
+		return nil
+	}
+	for depth := 1; depth <= len(path); depth++ {
+		if _, _, found := changeset.Locate(merged, path[:depth]); !found {
+			return path[:depth]
+		}
+	}
+	return nil
+}
+
+// sharesItems reports whether a manager shares each removed list item on a path: it owns the item, and has changed
+// none of its values. One field does not keep a whole container, nor a variable's name its changed value.
+func sharesItems(fields *fieldpath.Set, live, last map[string]any, path fieldpath.Path, removedDepth int) bool {
+	for depth := removedDepth; depth <= len(path); depth++ {
+		item := path[:depth]
+		if item[depth-1].Key == nil {
+			continue
+		}
+		if !fields.Has(item) {
+			return false
+		}
+		for inner := range fields.Leaves().All() {
+			if _, _, declared := changeset.Locate(last, inner); declared && len(inner) > depth && inner[:depth].Equals(item) && differsAt(live, last, inner) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// isPerson recognises a kubectl command. The server itself lists before-first-apply, for fields whose manager was lost.
+func isPerson(owner metav1.ManagedFieldsEntry) bool {
+	return strings.HasPrefix(owner.Manager, "kubectl") || owner.Manager == "before-first-apply"
+}
+
+func (p *Plan) refuseConflicts(entry *changeset.Entry, fields []foreignField) {
+	for manager, paths := range byManager(entry, fields) {
+		p.refuse(entry, fmt.Sprintf("%q has set %s to another value", manager, strings.Join(paths, ", ")),
+			"make the overlay agree, remove the field from it, or overwrite the value with --force-conflicts")
+	}
+}
+
+func (p *Plan) noteKept(entry *changeset.Entry, fields []foreignField) {
+	for manager, paths := range byManager(entry, fields) {
+		p.warnf("%s keeps %s, which the overlay does not set, because %q does", entry.Ref, manifest.Some(paths), manager)
+	}
+}
+
+// byManager yields each manager with its fields as the diff writes them, both in order.
+func byManager(entry *changeset.Entry, fields []foreignField) iter.Seq2[string, []string] {
+	paths := map[string][]string{}
+	for _, field := range fields {
+		_, written, _ := changeset.Locate(entry.Live.Object, field.path)
+		paths[field.manager] = append(paths[field.manager], written)
+	}
+	return func(yield func(string, []string) bool) {
+		for _, manager := range slices.Sorted(maps.Keys(paths)) {
+			if !yield(manager, slices.Compact(slices.Sorted(slices.Values(paths[manager])))) {
+				return
+			}
+		}
+	}
 }

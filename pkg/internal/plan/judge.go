@@ -22,21 +22,37 @@ func (p *Planner) judge(plan *Plan, answers []answer) error {
 		}
 		p.settleAction(said)
 	}
-	// Only now is it known which roles and CRDs this change updates.
-	first := findPrerequisites(plan.Entries)
+	// Only now is it known which objects this change updates.
+	pending := findPrerequisites(plan.Entries)
 	for _, said := range answers {
-		if said.homeless {
+		if said.unasked {
 			continue
 		}
-		said.entry.Needs = first.neededBy(said)
-		if len(said.entry.Needs) == 0 {
+		entry := said.entry
+		first, inApply := pending.neededBy(said)
+		switch entry.Needs = first; {
+		case len(first) > 0:
+		case len(inApply) > 0 && entry.Action != record.Replace:
+			plan.notChecked(fmt.Sprintf("whether the server will accept %s once %s is written; for now it says: %s",
+				entry.Ref, manifest.Some(refNames(inApply)), causeOf(said.admissionErr())))
+		default:
 			p.judgeAnswer(plan, said)
 		}
-		if said.result != nil && !p.Options.ForceConflicts {
-			plan.refusals = append(plan.refusals, conflicts(said.entry, p.manager())...)
+		plan.refuseConflicts(entry, said.conflicts)
+		plan.noteKept(entry, said.kept)
+		if said.lastErr != nil && !p.isOnlyManager(entry) {
+			plan.notChecked(fmt.Sprintf("whether a field that left the overlay, and that somebody else has changed, is still live: %v", said.lastErr))
 		}
 	}
 	return nil
+}
+
+func refNames(entries []*changeset.Entry) []string {
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Ref.String()
+	}
+	return names
 }
 
 func (p *Planner) settleAction(said answer) {
@@ -46,22 +62,26 @@ func (p *Planner) settleAction(said answer) {
 		if spec := manifest.MapAt(entry.Desired.Object, "spec"); entry.Autoscaled && spec != nil {
 			spec["replicas"] = manifest.MapAt(entry.Live.Object, "spec")["replicas"] // The new object would start with one.
 		}
-		p.estimate(entry)
-		entry.Action, entry.Immutable = record.Replace, said.immutable
+		p.estimateReplacement(entry)
+		entry.Action, entry.Immutable, entry.Patch = record.Replace, said.immutable, nil
+		if said.repeatsKey {
+			entry.Patch = &changeset.Patch{}
+		}
 	case said.result == nil:
 		p.estimate(entry)
 		// kubectl apply sends nothing for an object that is as declared, so it needs no right to write it.
 		if entry.Action == record.Unchanged && apierrors.IsForbidden(said.err) {
-			entry.Write, entry.Handover, entry.Bare = false, nil, false
+			entry.Write, entry.Patch, entry.Bare = false, nil, false
 		}
 	case entry.Live == nil:
 		entry.Result = said.result
-	case !sameContent(entry.Live, said.result):
+	case !manifest.SameContent(entry.Live, said.result):
 		entry.Action, entry.Write, entry.Result = record.Update, true, said.result
 	default:
 		before := changeset.AppliedBy(entry.Live.GetManagedFields(), p.manager())
 		entry.Action, entry.Result = record.Unchanged, entry.Live
-		entry.Write = entry.Handover != nil || !before.Equals(changeset.AppliedBy(said.result.GetManagedFields(), p.manager()))
+		entry.Write = p.handover(entry) != nil || len(entry.PrunedAutoscalers) > 0 ||
+			!before.Equals(changeset.AppliedBy(said.result.GetManagedFields(), p.manager()))
 	}
 }
 
@@ -85,9 +105,9 @@ func (p *Planner) judgeReplacement(plan *Plan, entry *changeset.Entry) {
 	switch loss := changeset.DataLoss(entry.Live); {
 	case loss != "" && (!p.Options.Replace || !p.Options.AllowDataLoss):
 		plan.refuse(entry, cause+", and deleting the object destroys "+loss,
-			"undo the change, or make it anew with --replace --allow-data-loss")
+			"undo the change, or recreate it with --replace --allow-data-loss")
 	case !p.Options.Replace:
-		plan.refuse(entry, cause, "undo the change, or delete the object and make it anew with --replace")
+		plan.refuse(entry, cause, "undo the change, or delete the object and recreate it with --replace")
 	case keep != "":
 		plan.refuse(entry, cause+", and the object has "+keep, "undo the change, or remove that mark")
 	}

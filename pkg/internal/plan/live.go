@@ -6,9 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
@@ -22,24 +20,22 @@ type Live struct {
 	entries, readable []*changeset.Entry
 	unread            []manifest.Ref
 	refusals          []Refusal
+	autoscalers       autoscalers
+	declared          map[schema.GroupVersionKind]kube.Resource
 }
 
 // Read fetches the live version of each object, all kinds at once.
 func (p *Planner) Read(ctx context.Context, resolved *Resolved) (*Live, error) {
-	var (
-		autoscalers sync.WaitGroup
-		targets     map[manifest.Ref]bool
-		hidden      map[string]bool
-	)
-	autoscalers.Go(func() { targets, hidden = p.autoscalerTargets(ctx, resolved.usable) })
+	live := &Live{entries: resolved.Entries, refusals: resolved.refusals, declared: resolved.declared}
+	var listing sync.WaitGroup
+	listing.Go(func() { live.autoscalers = p.readAutoscalers(ctx, resolved.usable) })
 	failures := p.readLive(ctx, slices.Concat(resolved.usable, resolved.malformed))
-	autoscalers.Wait()
+	listing.Wait()
 
-	live := &Live{entries: resolved.Entries, refusals: resolved.refusals}
 	for _, entry := range resolved.usable {
 		switch err := failures[entry]; {
 		case err == nil:
-			entry.Autoscaled = targets[entry.Ref] || hidden[entry.Ref.Namespace] && wasAutoscaled(entry.Live)
+			entry.Autoscaled = live.autoscalers.scale(entry)
 			live.readable = append(live.readable, entry)
 		case kube.IsRefusal(err):
 			live.refusals, live.unread = append(live.refusals, serverRefusal(entry, err)), append(live.unread, entry.Ref)
@@ -92,58 +88,6 @@ func (p *Planner) servedResource(resource kube.Resource) (kube.Resource, bool) {
 		return versions[0], true
 	}
 	return resource, false
-}
-
-// autoscalerTargets returns the workloads that an autoscaler targets once the change is made,
-// and the namespaces whose autoscalers could not be listed.
-func (p *Planner) autoscalerTargets(ctx context.Context, entries []*changeset.Entry) (targets map[manifest.Ref]bool, hidden map[string]bool) {
-	var mu sync.Mutex
-	autoscalers := map[manifest.Ref]*unstructured.Unstructured{}
-	scalable := map[string]bool{}
-	for _, entry := range entries {
-		_, hasReplicas := manifest.MapAt(entry.Desired.Object, "spec")["replicas"]
-		if hasReplicas || entry.Is(manifest.Deployment, manifest.StatefulSet, manifest.ReplicaSet) {
-			scalable[entry.Ref.Namespace] = true
-		}
-	}
-	hidden = map[string]bool{}
-	if versions := p.Catalog.Versions(manifest.Autoscaler); len(versions) > 0 {
-		kube.Each(slices.Collect(maps.Keys(scalable)), func(_ int, namespace string) {
-			var found []*unstructured.Unstructured
-			err := p.Cluster.List(ctx, versions[0], namespace, func(object *unstructured.Unstructured) { found = append(found, object) })
-			mu.Lock()
-			defer mu.Unlock()
-			hidden[namespace] = err != nil
-			for _, autoscaler := range found {
-				autoscalers[manifest.RefOf(autoscaler)] = autoscaler
-			}
-		})
-	}
-	for _, entry := range entries {
-		if entry.Is(manifest.Autoscaler) {
-			autoscalers[entry.Ref] = entry.Desired
-		}
-	}
-	targets = map[manifest.Ref]bool{}
-	for ref, autoscaler := range autoscalers {
-		target := manifest.MapAt(autoscaler.Object, "spec", "scaleTargetRef")
-		kind := schema.FromAPIVersionAndKind(manifest.StringAt(target, "apiVersion"), manifest.StringAt(target, "kind"))
-		targets[manifest.NewRef(kind.GroupKind(), ref.Namespace, manifest.StringAt(target, "name"))] = true
-	}
-	return targets, hidden
-}
-
-// wasAutoscaled recognises an autoscaler by its last write.
-func wasAutoscaled(live *unstructured.Unstructured) bool {
-	if live == nil {
-		return false
-	}
-	for _, entry := range live.GetManagedFields() {
-		if entry.Manager == "kube-controller-manager" && entry.Subresource == "scale" {
-			return changeset.Fields(entry).Has(fieldpath.MakePathOrDie("spec", "replicas"))
-		}
-	}
-	return false
 }
 
 // readPredecessors finds the generated objects whose places the entries take. One that cannot be read only makes

@@ -7,14 +7,15 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
 // normalize rewrites what kubectl apply takes well and server-side apply does not, keeping its meaning.
-func normalize(object *unstructured.Unstructured) error {
+func normalize(kind schema.GroupKind, object *unstructured.Unstructured) error {
 	object.Object = manifest.Content(object) // A manifest that was saved from a cluster has its bookkeeping.
-	switch manifest.RefOf(object).GroupKind() {
+	switch kind {
 	case manifest.Secret:
 		return foldStringData(object.Object)
 	case manifest.ClusterRole:
@@ -36,7 +37,13 @@ func foldStringData(secret map[string]any) error {
 		}
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			text, isText := values[key].(string)
-			if !isText && values[key] != nil {
+			if values[key] == nil {
+				if data[key] == nil {
+					data[key] = nil // It stays a null, unless data has a value for the key.
+				}
+				continue
+			}
+			if !isText {
 				return fmt.Errorf("%s.%s is not a string; put the value in quotes", field, key)
 			}
 			value := []byte(text)
@@ -54,19 +61,4 @@ func foldStringData(secret map[string]any) error {
 		secret["data"] = data
 	}
 	return nil
-}
-
-// dropNulls removes the fields that are null. In a custom resource kubectl apply takes those as absent.
-func dropNulls(node any) {
-	switch node := node.(type) {
-	case map[string]any:
-		maps.DeleteFunc(node, func(_ string, value any) bool { return value == nil })
-		for _, value := range node {
-			dropNulls(value)
-		}
-	case []any:
-		for _, item := range node {
-			dropNulls(item)
-		}
-	}
 }

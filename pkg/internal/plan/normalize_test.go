@@ -23,7 +23,7 @@ func TestNormalize(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			object := manifesttest.Object(t, test.object)
-			if err := normalize(object); err != nil {
+			if err := normalize(manifest.RefOf(object).GroupKind(), object); err != nil {
 				t.Fatal(err)
 			}
 			if want := manifest.Content(manifesttest.Object(t, test.want)); !reflect.DeepEqual(object.Object, want) {
@@ -35,7 +35,7 @@ func TestNormalize(t *testing.T) {
 
 func TestAMistakeInASecretIsNotQuoted(t *testing.T) {
 	for _, fields := range []string{`stringData: {pin: 4711}`, `data: {pin: "4711!"}`, `data: 4711`, `stringData: {pin: [4711]}`} {
-		err := normalize(manifesttest.Object(t, `{apiVersion: v1, kind: Secret, `+fields+`}`))
+		err := normalize(manifest.Secret, manifesttest.Object(t, `{apiVersion: v1, kind: Secret, `+fields+`}`))
 		if err == nil || strings.Contains(err.Error(), "4711") {
 			t.Errorf("%s gave %v", fields, err)
 		}

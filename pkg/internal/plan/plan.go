@@ -2,13 +2,14 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -56,18 +57,28 @@ type Planner struct {
 	// Claimant says which other release needs an object, where its managed fields cannot tell. It returns "" if none does,
 	// and an error if kz cannot find out.
 	Claimant func(*changeset.Entry) (string, error)
+	// Shipped, if set, reads the objects of the release's newest stored manifest. An ordinary change never calls it.
+	Shipped func() ([]manifest.Object, error)
+
+	owned    map[manifest.Ref]manifest.Owned
+	declared map[schema.GroupVersionKind]kube.Resource
+	shipped  func() (map[manifest.Ref]*unstructured.Unstructured, error)
 }
 
 // Make works out what each entry's write would do. Refusals are in the plan; an error means that kz could not ask.
 func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) (*Plan, error) {
 	plan := &Plan{Entries: live.entries, Unread: live.unread, refusals: live.refusals}
-	last := make(map[manifest.Ref]manifest.Owned, len(owned))
+	p.owned, p.declared, p.shipped = make(map[manifest.Ref]manifest.Owned, len(owned)), live.declared, sync.OnceValues(p.readShipped)
 	for _, object := range owned {
-		last[object.Ref] = object
+		p.owned[object.Ref] = object
+	}
+	left := leftBehind(plan.Entries, owned)
+	if err := p.forecastPrunedAutoscalers(ctx, live, left); err != nil {
+		return nil, err
 	}
 	var changed []*changeset.Entry
 	for _, entry := range live.readable {
-		if p.prepare(plan, entry, last[entry.Ref]) {
+		if p.prepare(plan, entry) {
 			changed = append(changed, entry)
 		}
 	}
@@ -83,17 +94,23 @@ func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) 
 		return nil, err
 	}
 	plan.noteRetiredSecrets(owned)
-	return plan, p.planRemovals(ctx, plan, leftBehind(plan.Entries, owned))
+	err := p.planRemovals(ctx, plan, left)
+	live.autoscalers.confirmPruned(plan)
+	return plan, err
 }
 
-// prepare settles what is applied and who must let go of it. It reports whether the server has to be asked.
-func (p *Planner) prepare(plan *Plan, entry *changeset.Entry, last manifest.Owned) bool {
+// prepare refuses an object that the release must not write. It reports whether the server has to be asked.
+func (p *Planner) prepare(plan *Plan, entry *changeset.Entry) bool {
 	if entry.Live == nil {
 		entry.Action, entry.Write, entry.Result = record.Create, true, entry.Desired
 		return true
 	}
 	entry.Action, entry.Result = record.Unchanged, entry.Live
-	if entry.Live.GetDeletionTimestamp() != nil {
+	if isTerminating := entry.Live.GetDeletionTimestamp() != nil; isTerminating && p.Options.CompareOnly {
+		entry.Action = record.Replace
+		plan.warnf("%s is being deleted", entry.Ref)
+		return false
+	} else if isTerminating {
 		plan.refuse(entry, "it is being deleted", "wait until it has gone, and ship again")
 		return false
 	}
@@ -107,10 +124,9 @@ func (p *Planner) prepare(plan *Plan, entry *changeset.Entry, last manifest.Owne
 		p.estimate(entry)
 		return false
 	}
-	entry.Handover = handover(entry, p.Release)
 	entry.LeaveReplicas(entry.Live, p.manager())
-	entry.AsLastShipped = p.isAsLastShipped(entry, last)
-	return p.Options.Full || entry.Handover != nil || !entry.AsLastShipped
+	entry.AsLastShipped = p.isAsLastShipped(entry, p.owned[entry.Ref])
+	return p.Options.Full || !entry.AsLastShipped || len(entry.PrunedAutoscalers) > 0 || p.handover(entry) != nil
 }
 
 func (p *Planner) isAsLastShipped(entry *changeset.Entry, last manifest.Owned) bool {
@@ -124,7 +140,7 @@ func (p *Planner) isAsLastShipped(entry *changeset.Entry, last manifest.Owned) b
 func holds(live, desired *unstructured.Unstructured, field string) bool {
 	values := manifest.MapAt(live.Object, field)
 	for key, value := range manifest.MapAt(desired.Object, field) {
-		if !reflect.DeepEqual(values[key], value) {
+		if manifest.StringAt(values, key) != cmp.Or(value, any("")) {
 			return false
 		}
 	}

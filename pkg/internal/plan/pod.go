@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ func (p *Planner) dryRunPod(ctx context.Context, entry *changeset.Entry) error {
 
 // podOf makes a Pod as the workload's controller would.
 func podOf(entry *changeset.Entry) *corev1.Pod {
-	template := workload.Template(entry.Desired)
+	template := workload.Template(entry.WithoutNulls())
 	if template == nil {
 		return nil
 	}
@@ -59,6 +60,19 @@ func podOf(entry *changeset.Entry) *corev1.Pod {
 			}})
 	}
 	return pod
+}
+
+// podDependencies returns the objects that admission looks up for a workload's Pod.
+func podDependencies(entry *changeset.Entry) []manifest.Ref {
+	spec := manifest.MapAt(workload.RawTemplate(cmp.Or(entry.Desired, entry.Live)), "spec")
+	if spec == nil {
+		return nil
+	}
+	return []manifest.Ref{
+		manifest.NewRef(manifest.ServiceAccount, entry.Ref.Namespace, changeset.ServiceAccountOf(spec)),
+		manifest.NewRef(manifest.PriorityClass, "", manifest.StringAt(spec, "priorityClassName")),
+		manifest.NewRef(manifest.RuntimeClass, "", manifest.StringAt(spec, "runtimeClassName")),
+	}
 }
 
 // judgePod refuses a workload whose Pods will be refused, unless that may no longer hold when they are made.

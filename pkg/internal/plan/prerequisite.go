@@ -1,13 +1,11 @@
 package plan
 
 import (
-	"cmp"
+	"context"
 	"regexp"
 	"slices"
-	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -18,114 +16,81 @@ import (
 // prerequisites are the objects that a change has yet to create or update. A dry-run stores nothing,
 // so the server wrongly refuses whatever depends on one of them.
 type prerequisites struct {
-	byRef map[manifest.Ref]*changeset.Entry
-	crds  map[schema.GroupKind]*changeset.Entry
-	// limits are the LimitRanges and quotas.
-	limits []*changeset.Entry
+	all []*changeset.Entry
+	// containers are the Namespaces and CRDs among them.
+	containers []*changeset.Entry
+	// newCRDs are those that the change creates, or has just created.
+	newCRDs []*changeset.Entry
 }
 
 func findPrerequisites(entries []*changeset.Entry) prerequisites {
-	first := prerequisites{byRef: map[manifest.Ref]*changeset.Entry{}, crds: map[schema.GroupKind]*changeset.Entry{}}
-	for _, entry := range entries {
-		if entry.Pending() && (entry.Action == record.Create || entry.Action == record.Update) {
-			first.byRef[entry.Ref] = entry
-			if entry.Is(manifest.CRD) {
-				first.crds[declaredKind(entry.Desired)] = entry
-			}
-			if entry.Is(manifest.LimitRange, manifest.Quota) {
-				first.limits = append(first.limits, entry)
-			}
-		}
+	all := changeset.Filter(entries, func(entry *changeset.Entry) bool { return entry.Pending() && entry.Action != record.Unchanged })
+	return prerequisites{
+		all:        all,
+		containers: changeset.Filter(all, func(entry *changeset.Entry) bool { return entry.Is(manifest.Namespace, manifest.CRD) }),
+		newCRDs:    changeset.Filter(entries, func(entry *changeset.Entry) bool { return entry.Is(manifest.CRD) && entry.Live == nil }),
 	}
-	return first
 }
 
-// missingHome returns the new Namespace and CRD without which the server cannot even look at an entry.
-func (p prerequisites) missingHome(entry *changeset.Entry) []*changeset.Entry {
-	homes := []*changeset.Entry{p.byRef[manifest.NewRef(manifest.Namespace, "", entry.Ref.Namespace)], p.crds[entry.Ref.GroupKind()]}
-	return changeset.Filter(homes, func(home *changeset.Entry) bool { return home != nil && home.Live == nil })
-}
-
-// neededBy returns the prerequisites that could change an answer.
-func (p prerequisites) neededBy(said answer) []*changeset.Entry {
-	entry := said.entry
-	if _, denied := missingPermission(said.err); denied {
-		return nil
-	}
-	needs := append(p.rulesBehind(said), p.crds[entry.Ref.GroupKind()])
-	if apierrors.IsNotFound(said.err) || apierrors.IsForbidden(said.err) {
-		needs = append(needs, p.byRef[boundRole(entry)])
-	}
-	// Admission stops at the first that is missing.
-	if absent := p.newOf(podDependencies(entry)); slices.ContainsFunc(absent, said.mentions) {
-		needs = append(needs, absent...)
-	}
-	return changeset.Filter(needs, isPresent)
-}
-
-var limitRangeCause = regexp.MustCompile(`per (Container|Pod|PersistentVolumeClaim) is|must be less than or equal to \S+ limit`)
-
-// rulesBehind returns what this change does to the rule by which admission refused an object or its Pod.
-func (p prerequisites) rulesBehind(said answer) []*changeset.Entry {
-	err, namespace := said.admissionErr(), said.entry.Ref.Namespace
-	if err == nil {
-		return nil
-	}
-	cause := err.Error()
-	if strings.Contains(cause, "violates PodSecurity") {
-		return []*changeset.Entry{p.byRef[manifest.NewRef(manifest.Namespace, "", namespace)]}
-	}
-	// A quota "fails" a Pod that sets no requests, which a LimitRange can supply.
-	failed := strings.Contains(cause, "failed quota")
-	return changeset.Filter(p.limits, func(rule *changeset.Entry) bool {
-		if rule == said.entry || rule.Ref.Namespace != namespace {
-			return false
-		}
-		if rule.Is(manifest.LimitRange) {
-			return failed || limitRangeCause.MatchString(cause)
-		}
-		return rule.Live != nil && (failed || strings.Contains(cause, quotaExceeded))
+// newContainersOf returns the new Namespace and CRD without which the server cannot even look at an entry.
+func (p prerequisites) newContainersOf(entry *changeset.Entry) []*changeset.Entry {
+	return changeset.Filter(p.containers, func(container *changeset.Entry) bool {
+		return container.Live == nil && (container.Defines(entry) || container.Is(manifest.Namespace) && container.Ref.Name == entry.Ref.Namespace)
 	})
 }
 
-func (p prerequisites) newOf(refs []manifest.Ref) []*changeset.Entry {
-	var entries []*changeset.Entry
-	for _, ref := range refs {
-		if entry := p.byRef[ref]; entry != nil && entry.Live == nil {
-			entries = append(entries, entry)
+// neededBy returns the prerequisites that could change an answer: those to write before the server is asked again,
+// and those that only the apply may write. kz cannot undo a rollout or a replacement.
+func (p prerequisites) neededBy(said answer) (first, inApply []*changeset.Entry) {
+	if _, forbidden := missingPermission(said.err); forbidden {
+		return nil, nil
+	}
+	// The answer for a custom resource holds only for the current schema, even if it is a yes.
+	cures := changeset.Filter(p.containers, func(crd *changeset.Entry) bool { return crd.Defines(said.entry) })
+	if len(cures) == 0 {
+		cures = said.cures(p.all)
+	}
+	for _, cure := range cures {
+		// The operator of a new kind most likely comes with this change too, and does not run before the apply.
+		awaitsOperator := slices.ContainsFunc(p.newCRDs, func(crd *changeset.Entry) bool { return crd.Defines(cure) })
+		switch {
+		case waitsFor(cure, said.entry): // Neither could ever be written.
+		case cure.Action == record.Replace, workload.RawTemplate(cure.Desired) != nil, awaitsOperator:
+			inApply = append(inApply, cure)
+		default:
+			first = append(first, cure)
 		}
 	}
-	return entries
+	return first, inApply
 }
 
-func isPresent(entry *changeset.Entry) bool { return entry != nil }
-
-func (a answer) mentions(entry *changeset.Entry) bool {
-	return slices.ContainsFunc([]error{a.err, a.podErr}, func(err error) bool {
-		return err != nil && strings.Contains(causeOf(err), entry.Ref.Name)
-	})
+func waitsFor(entry, other *changeset.Entry) bool {
+	return slices.ContainsFunc(entry.Needs, func(need *changeset.Entry) bool { return need == other || waitsFor(need, other) })
 }
 
-func boundRole(binding *changeset.Entry) manifest.Ref {
-	if !binding.Is(manifest.RoleBinding, manifest.ClusterRoleBinding) {
-		return manifest.Ref{}
-	}
-	name := manifest.StringAt(binding.Desired.Object, "roleRef", "name")
-	if manifest.StringAt(binding.Desired.Object, "roleRef", "kind") == manifest.Role.Kind {
-		return manifest.NewRef(manifest.Role, binding.Ref.Namespace, name)
-	}
-	return manifest.NewRef(manifest.ClusterRole, "", name)
-}
-
-// podDependencies returns the objects that admission looks up for a workload's Pod.
-func podDependencies(entry *changeset.Entry) []manifest.Ref {
-	spec := manifest.MapAt(workload.RawTemplate(cmp.Or(entry.Desired, entry.Live)), "spec")
-	if spec == nil {
+// cures returns those of the entries whose write may turn the answer into a yes.
+func (a answer) cures(entries []*changeset.Entry) []*changeset.Entry {
+	if a.admissionErr() == nil {
 		return nil
 	}
-	return []manifest.Ref{
-		manifest.NewRef(manifest.ServiceAccount, entry.Ref.Namespace, accountOf(spec)),
-		manifest.NewRef(manifest.PriorityClass, "", manifest.StringAt(spec, "priorityClassName")),
-		manifest.NewRef(manifest.RuntimeClass, "", manifest.StringAt(spec, "runtimeClassName")),
+	isParameter := func(entry *changeset.Entry) bool {
+		return entry != a.entry && entry.Ref.Name == a.policyParameter && (entry.Is(manifest.ConfigMap) || manifest.IsCustom(entry.Ref.GroupKind()))
 	}
+	return append(a.entry.Cures(a.admissionErr(), entries), changeset.Filter(entries, isParameter)...)
+}
+
+var policyBinding = regexp.MustCompile(`ValidatingAdmissionPolicy '[^']*' with binding '([^']+)'`)
+
+// policyParameter returns the name of the object that configures the admission policy behind a refusal.
+// It returns "" if there is none, or if the caller may not read the policy's binding.
+func (p *Planner) policyParameter(ctx context.Context, refusal error) string {
+	match := policyBinding.FindStringSubmatch(refusal.Error())
+	if match == nil {
+		return ""
+	}
+	binding, err := p.Cluster.Typed.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, match[1], metav1.GetOptions{})
+	if err != nil || binding.Spec.ParamRef == nil {
+		return ""
+	}
+	return binding.Spec.ParamRef.Name
 }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
@@ -35,13 +34,13 @@ func immutableFields(err error) []string {
 	return fields
 }
 
-// dryRunReplacement makes sure that the object can be made anew, before anything deletes the old one.
+// dryRunReplacement makes sure that the object can be recreated, before anything deletes the old one.
 func (p *Planner) dryRunReplacement(ctx context.Context, entry *changeset.Entry) error {
-	replacement := entry.Desired.DeepCopy()
+	replacement := entry.WithoutNulls()
 	if entry.Is(manifest.Service) {
 		dropHeldAddresses(replacement, entry.Live)
 	}
-	_, err := p.Cluster.Create(ctx, entry.Resource, replacement, kube.Write{Manager: p.manager(), DryRun: true})
+	_, err := p.Cluster.Create(ctx, entry.Resource, replacement, p.asDryRun())
 	// The name is checked last. That and the quota are what the old object takes up until it is deleted.
 	if err != nil && !apierrors.IsAlreadyExists(err) && !strings.Contains(err.Error(), quotaExceeded) {
 		return err
@@ -50,6 +49,20 @@ func (p *Planner) dryRunReplacement(ctx context.Context, entry *changeset.Entry)
 		return nil
 	}
 	return p.dryRunDelete(ctx, entry)
+}
+
+// estimateReplacement predicts the new object. It gets the defaults of the old one, and nothing that others have set.
+func (p *Planner) estimateReplacement(entry *changeset.Entry) {
+	p.estimate(entry)
+	entry.Write, entry.Result = true, entry.Result.DeepCopy()
+	for _, owner := range otherManagers(entry, &changeset.Patch{}, p.manager()) {
+		// Parents come first, so a whole list item goes with its key.
+		for path := range changeset.Fields(owner).All() {
+			if _, _, declared := changeset.Locate(entry.Desired.Object, path); !declared {
+				changeset.CopyField(entry.Result.Object, nil, path)
+			}
+		}
+	}
 }
 
 func (p *Planner) dryRunDelete(ctx context.Context, entry *changeset.Entry) error {

@@ -23,6 +23,8 @@ type Resolved struct {
 	NamesNamespace bool
 
 	refusals []Refusal
+	// declared are the resources of the overlay's own CRDs.
+	declared map[schema.GroupVersionKind]kube.Resource
 	// usable are the entries that nothing has refused yet.
 	usable []*changeset.Entry
 	// malformed ones are read all the same, so that a live Secret's values are masked wherever they were copied to.
@@ -32,7 +34,7 @@ type Resolved struct {
 // Resolve finds each object's resource and namespace, and puts it in the form in which it is applied.
 func Resolve(objects []manifest.Object, catalog *kube.Catalog, defaultNamespace string) *Resolved {
 	declared := declaredResources(objects)
-	resolved := &Resolved{}
+	resolved := &Resolved{declared: declared}
 	seen := map[manifest.Ref]manifest.Position{}
 	for _, object := range objects {
 		kind := object.GroupVersionKind()
@@ -55,7 +57,7 @@ func Resolve(objects []manifest.Object, catalog *kube.Catalog, defaultNamespace 
 
 		first, twice := seen[entry.Ref]
 		seen[entry.Ref] = entry.Source
-		switch err := normalize(desired); {
+		switch err := normalize(entry.Ref.GroupKind(), desired); {
 		case !known:
 			resolved.refusals = append(resolved.refusals, unknownKind(entry, catalog))
 		case twice:

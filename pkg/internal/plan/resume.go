@@ -6,18 +6,12 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// The server takes a moment to take up a new schema or rule, and to give a new namespace its ServiceAccount.
-const (
-	settleTime     = 5 * time.Second
-	settleInterval = 100 * time.Millisecond
-)
+const retryInterval = 100 * time.Millisecond
 
 // Deferred returns the entries that the server can judge only after others have been written.
 func (p *Plan) Deferred() []*changeset.Entry {
@@ -43,44 +37,56 @@ func (p *Plan) Unjudged() string {
 	if len(deferred) == 0 {
 		return ""
 	}
-	var names []string
-	for _, entry := range p.Prerequisites() {
-		names = append(names, entry.Ref.String())
-	}
 	return fmt.Sprintf("%s, which the server can judge only once %s is written; ship does that first",
-		manifest.Count(len(deferred), "object"), manifest.Some(names))
+		manifest.Count(len(deferred), "object"), manifest.Some(refNames(p.Prerequisites())))
 }
 
 // Resume dry-runs the entries whose prerequisites have now been written. That may bring new prerequisites to light.
-func (p *Planner) Resume(ctx context.Context, plan *Plan) error {
+// The timeout bounds the wait for an operator, or for a new kind to be served.
+func (p *Planner) Resume(ctx context.Context, plan *Plan, timeout time.Duration) error {
 	ready := changeset.Filter(plan.Deferred(), func(entry *changeset.Entry) bool {
 		return !slices.ContainsFunc(entry.Needs, (*changeset.Entry).Pending)
 	})
-	deadline := time.Now().Add(settleTime)
+	start := time.Now()
 	answers := make([]answer, len(ready))
 	kube.Each(ready, func(i int, entry *changeset.Entry) {
-		answers[i] = p.askAbout(ctx, entry)
-		for isUnsettled(answers[i]) && time.Now().Before(deadline) && kube.Sleep(ctx, settleInterval) == nil {
-			answers[i] = p.askAbout(ctx, entry)
+		for pause := retryInterval; ; pause = min(pause+pause/2, time.Second) {
+			answers[i] = p.askAgain(ctx, entry)
+			if time.Since(start) >= delayFor(answers[i], timeout) || kube.Sleep(ctx, pause) != nil {
+				return
+			}
 		}
 	})
+	for _, entry := range ready {
+		entry.Prerequisites = append(entry.Prerequisites, entry.Needs...)
+	}
 	return p.judge(plan, answers)
 }
 
-// isUnsettled reports whether a refusal may only mean that the server has not caught up with a prerequisite.
-func isUnsettled(said answer) bool {
-	if lacksDefaultAccount(said.podErr) || lacksDefaultAccount(said.err) {
-		return true
-	}
-	return slices.ContainsFunc(said.entry.Needs, func(need *changeset.Entry) bool {
-		switch {
-		case need.Is(manifest.CRD, manifest.Role, manifest.ClusterRole):
-			return said.err != nil
-		case need.Is(manifest.Namespace) && need.Live == nil:
-			return false
-		case need.Is(manifest.Namespace, manifest.LimitRange, manifest.Quota):
-			return apierrors.IsForbidden(said.admissionErr()) || apierrors.IsInvalid(said.podErr)
+func (p *Planner) askAgain(ctx context.Context, entry *changeset.Entry) answer {
+	// The object was read in another version, as its CRD did not have this one yet.
+	if entry.Live != nil && entry.Live.GetAPIVersion() != entry.Desired.GetAPIVersion() {
+		converted, err := p.Cluster.Get(ctx, entry.Resource, entry.Ref.Namespace, entry.Ref.Name)
+		if err != nil {
+			return answer{entry: entry, err: err}
 		}
-		return said.mentions(need)
-	})
+		if converted != nil && converted.GetResourceVersion() == entry.Live.GetResourceVersion() {
+			entry.Live = converted
+		}
+	}
+	return p.askAbout(ctx, entry)
+}
+
+// delayFor returns how long an answer may only mean that the prerequisites have not taken effect yet.
+func delayFor(said answer, timeout time.Duration) time.Duration {
+	refusal, needs := said.admissionErr(), said.entry.Needs
+	if refusal == nil {
+		return 0
+	}
+	// A new Namespace has no earlier rules to forget. It only takes a moment to get its ServiceAccount.
+	cures := changeset.Filter(said.cures(needs), func(cure *changeset.Entry) bool { return !cure.Is(manifest.Namespace) || cure.Live != nil })
+	if len(cures) == 0 && !lacksDefaultAccount(refusal) {
+		return 0
+	}
+	return changeset.CureDelay(refusal, cures, timeout)
 }

@@ -129,6 +129,15 @@ func (r *Release) Revision(ctx context.Context, number int) (store.Revision, err
 	return r.store.Revision(ctx, number)
 }
 
+// NewestObjects reads the objects of the newest stored manifest.
+func (r *Release) NewestObjects(ctx context.Context) ([]manifest.Object, error) {
+	if len(r.index.Revisions) == 0 {
+		return nil, errors.New("no manifest of the release is stored")
+	}
+	revision, err := r.Revision(ctx, slices.Max(r.index.Revisions))
+	return revision.Objects, err
+}
+
 // isDamage tells something stored that is broken or gone from a failure to read it.
 func isDamage(err error) bool {
 	return errors.As(err, new(*store.UnreadableError)) || errors.As(err, new(*store.IncompleteError))
