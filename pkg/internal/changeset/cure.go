@@ -117,19 +117,27 @@ func (r refusal) mayBeCuredBy(other *Entry) bool {
 	case other.Live == nil && r.names(other) && !missingObject.MatchString(r.text):
 		return false // Its absence is not the complaint.
 	}
-	return r.refersTo(other) && (r.names(other) || r.namesKindOf(other))
+	return r.refersTo(other) && r.speaksOf(other)
+}
+
+// speaksOf reports whether the refusal has an entry's kind, and its name or no other. A name alone says little,
+// since the objects of one app often share it.
+func (r refusal) speaksOf(other *Entry) bool {
+	isAnotherName := func(value string) bool { return value != r.entry.Ref.Name }
+	return r.namesKindOf(other) && (r.names(other) || !slices.ContainsFunc(r.quoted(), isAnotherName))
 }
 
 func (r refusal) webhookMayLookUp(other *Entry) bool {
 	runsPods := workload.RawTemplate(other.Desired) != nil
 	if r.refersTo(other) {
 		// A custom resource's own webhook is likely to check its references, whatever words it uses.
-		checksReferences := manifest.IsCustom(r.entry.Ref.GroupKind()) && (!runsPods || other.Live == nil)
-		return checksReferences || r.names(other) || r.namesKindOf(other)
+		checksReferences := manifest.IsCustom(r.entry.Ref.GroupKind()) && (!runsPods || other.Live == nil || r.names(other))
+		return checksReferences || r.speaksOf(other) || r.names(other) && other.Ref.Name != r.entry.Ref.Name
 	}
 	// A policy engine names its policy, and a webhook that is down its Service. Both also name the refused object.
 	isWebhookPart := manifest.IsCustom(other.Ref.GroupKind()) || runsPods && strings.Contains(r.text, webhookDown)
-	return r.names(other) && (r.namesKindOf(other) || isWebhookPart && other.Ref.Name != r.entry.Ref.Name)
+	isOwnWord := other.Ref.Name == r.entry.Ref.Name || hasValue(r.references, other.Ref.Name)
+	return r.names(other) && (r.namesKindOf(other) || isWebhookPart && !isOwnWord)
 }
 
 // isFreedBy reports whether the other entry gives up a value that only one object may hold, such as a node port.

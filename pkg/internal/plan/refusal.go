@@ -96,12 +96,14 @@ var (
 	// The server opens with the object's name, which the report has already.
 	preamble = regexp.MustCompile(`^(\S+ "[^"]*" is (invalid|forbidden): |.*?failed to create typed patch object \(.*?\): )`)
 	denial   = regexp.MustCompile(`cannot (\w+) resource "([^"]+)" in API group "([^"]*)"( in the namespace "[^"]+")?`)
+	// An unknown field in a patch is reported with the whole patched object, Secret values included.
+	patchedObject = regexp.MustCompile(`(?s)^.*?patch: Invalid value: "(?:[^"\\]|\\.)*": `)
 	// A mistyped value is quoted as the Go structure that held it.
 	goValue = regexp.MustCompile(`&value\.valueUnstructured\{Value:(.*?)\}`)
 )
 
 func causeOf(err error) string {
-	cause := goValue.ReplaceAllString(preamble.ReplaceAllString(err.Error(), ""), "$1")
+	cause := goValue.ReplaceAllString(preamble.ReplaceAllString(patchedObject.ReplaceAllString(err.Error(), ""), ""), "$1")
 	return strings.Join(strings.Fields(cause), " ")
 }
 

@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+)
+
+// keptFields returns the foreign fields that stay, though the merge removes them.
+//
+// One that leaves the overlay stays if a controller shares it. One that the overlay never set is removed only
+// because kubectl writes a custom resource's list whole, or repeats an old null. That one stays unless forced.
+func keptFields(entry *changeset.Entry, manager string, force bool) []foreignField {
+	owners := otherManagers(entry, entry.Patch, manager)
+	if len(owners) == 0 {
+		return nil
+	}
+	live, last, merged := entry.Live.Object, entry.Patch.Last, entry.Merged(entry.Live).Object
+	ours := changeset.AppliedBy(entry.Live.GetManagedFields(), manager)
+	isAsShipped := func(path fieldpath.Path) bool {
+		value, _, _ := changeset.Locate(live, path)
+		_, isMap := value.(map[string]any) // The release may own a map that holds the keys of others.
+		return !differsAt(live, last, path) || ours.Has(path) && !isMap
+	}
+	var kept []foreignField
+	for _, owner := range owners {
+		fields := changeset.Fields(owner)
+		for path := range fields.Leaves().All() {
+			removed := removedPart(live, merged, path)
+			if removed == nil || slices.ContainsFunc(entry.Patch.Drop, path.Equals) {
+				continue
+			}
+			was, _, wasDeclared := changeset.Locate(last, removed)
+			_, _, isNull := changeset.Locate(entry.Desired.Object, removed)
+			var stays bool
+			switch {
+			case isNull:
+				stays = wasDeclared && was == nil && !force
+			case isPerson(owner):
+			case !wasDeclared:
+				stays = !force
+			default:
+				stays = isAsShipped(path) && sharesItems(fields, live, last, path, len(removed))
+			}
+			if stays {
+				kept = append(kept, foreignField{owner.Manager, path.Copy()})
+			}
+		}
+	}
+	return kept
+}
+
+// removedPart returns the outermost part of a live field's path that the merged object lacks, or nil if it has the field.
+func removedPart(live, merged map[string]any, path fieldpath.Path) fieldpath.Path {
+	if _, _, found := changeset.Locate(live, path); !found {
+		return nil
+	}
+	for depth := 1; depth <= len(path); depth++ {
+		if _, _, found := changeset.Locate(merged, path[:depth]); !found {
+			return path[:depth]
+		}
+	}
+	return nil
+}
+
+// sharesItems reports whether a manager shares each removed list item on a path: it owns the item, and has changed
+// none of its values. One field does not keep a whole container, nor a variable's name its changed value.
+func sharesItems(fields *fieldpath.Set, live, last map[string]any, path fieldpath.Path, removedDepth int) bool {
+	for depth := removedDepth; depth <= len(path); depth++ {
+		item := path[:depth]
+		if item[depth-1].Key == nil {
+			continue
+		}
+		if !fields.Has(item) {
+			return false
+		}
+		for inner := range fields.Leaves().All() {
+			if _, _, declared := changeset.Locate(last, inner); declared && len(inner) > depth && inner[:depth].Equals(item) && differsAt(live, last, inner) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// isPerson recognises a kubectl command. The server itself lists before-first-apply, for fields whose manager was lost.
+func isPerson(owner metav1.ManagedFieldsEntry) bool {
+	return strings.HasPrefix(owner.Manager, "kubectl") || owner.Manager == "before-first-apply"
+}
+
+func (p *Plan) noteKept(entry *changeset.Entry, fields []foreignField) {
+	for manager, paths := range byManager(entry, fields) {
+		p.warnf("%s keeps %s, which the overlay does not set, because %q does", entry.Ref, manifest.Some(paths), manager)
+	}
+}
