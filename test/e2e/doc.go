@@ -44,6 +44,9 @@
 //		Make TO a copy of the folder FROM, dropping what it held.
 //	keypair NAME ed25519|ecdsa
 //		Write a new private key to NAME.pem, and its public key to NAME.pub.
+//	webhook FILE
+//		Serve an admission webhook on loopback, and fill in WEBHOOK_URL and WEBHOOK_CA in the file. It admits an
+//		object whose spec.target names a Deployment that exists, and with spec.passesDryRun any dry-run.
 //
 //	mark
 //		Begin the stretch of the audit log that the next two read.

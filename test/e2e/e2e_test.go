@@ -62,6 +62,7 @@ func runScenarios(t *testing.T, h *harness.Harness, dir string) {
 			"replace":    command("FILE OLD NEW", 3, (*scenario).replace),
 			"copydir":    command("FROM TO", 2, (*scenario).copyDir),
 			"keypair":    command("NAME ed25519|ecdsa", 2, (*scenario).keyPair),
+			"webhook":    command("FILE", 1, (*scenario).webhook),
 			"mark":       command("", 0, (*scenario).mark),
 			"writes":     command("", 0, (*scenario).writes),
 			"requests":   command("", 0, (*scenario).requests),
