@@ -15,6 +15,8 @@ func addBuildFlags(flags *pflag.FlagSet, opts *render.Options) {
 	flags.Var(newLoadRestrictor(&opts.Unrestricted), "load-restrictor",
 		"With LoadRestrictionsNone, a local kustomization may load files from outside its directory")
 
+	flags.BoolVar(&opts.Decrypt, "decrypt", false, "Decrypt SOPS files in memory with your sops, those of ksops generators too")
+
 	flags.BoolVar(&opts.Helm.Enabled, "enable-helm", false, "Allow helmCharts")
 	flags.StringVar(&opts.Helm.Command, "helm-command", "helm", "The helm program to run")
 	flags.StringArrayVar(&opts.Helm.ApiVersions, "helm-api-versions", nil, "API versions that charts see in Capabilities.APIVersions")

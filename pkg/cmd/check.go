@@ -29,6 +29,7 @@ kz.yaml it breaks. It exits 3 if an overlay does not render, or has an error fin
 		Args:              arguments(1, math.MaxInt),
 		ValidArgsFunction: completeDirectories,
 		RunE: func(cmd *cobra.Command, dirs []string) error {
+			options.Build.Keyless = true
 			review, err := change.Check(cmd.Context(), dirs, options, strict, a.secrets)
 			if review == nil {
 				return err
@@ -54,5 +55,6 @@ kz.yaml it breaks. It exits 3 if an overlay does not render, or has an error fin
 	cmd.Flags().StringSliceVar(&options.Policies, "policy", nil, "Also hold the objects to this policy: "+strings.Join(settings.PolicyNames, ", "))
 	cmd.Flags().StringSliceVar(&options.Allow, "allow", nil, "Let this rule's findings through")
 	addBuildFlags(cmd.Flags(), &options.Build)
+	addManifestFlags(cmd, &options)
 	return cmd
 }

@@ -38,6 +38,7 @@ It leaves what another release or tool has taken over, and the release's records
 	addTimeoutFlag(flags, &options.Timeout, defaultTimeout, "How long an object may take to go")
 	addTargetFlags(flags, &options.Target)
 	write.add(cmd, &options.Record)
+	addManifestFlags(cmd, &options.Source)
 	return cmd
 }
 

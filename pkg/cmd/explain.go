@@ -32,7 +32,7 @@ FIELD is a path, or a JSON pointer; without it, all fields are shown. Secret val
 			if query.Kind, query.Name, _ = strings.Cut(args[1], "/"); query.Kind == "" || query.Name == "" {
 				return usageError(cmd, fmt.Errorf("%q is not of the form KIND/NAME", args[1]))
 			}
-			from.Dir = args[0]
+			from.Dir, from.Build.Keyless = args[0], true
 			explanation, err := change.Explain(cmd.Context(), from, query, a.secrets)
 			if err != nil {
 				return err

@@ -47,6 +47,7 @@ With neither DIR nor --name, it takes the overlay in the working directory, or e
 	}
 	addOutputFlag(cmd, &format, "json")
 	addTargetFlags(cmd.Flags(), &target)
+	addManifestFlags(cmd, &target.Source)
 	return cmd
 }
 

@@ -38,5 +38,6 @@ included, as a new revision. It warns of what it cannot undo, such as a Job that
 	addChoiceFlag(cmd, (*string)(&options.Only), "only", "", "Take back only ConfigMaps, Secrets and environment, or only images",
 		string(rollback.Config), string(rollback.Image))
 	addShipFlags(cmd, &options.ShipOptions, &write)
+	addManifestFlags(cmd, &options.Source)
 	return cmd
 }

@@ -27,6 +27,7 @@ func addGuardFlags(flags *pflag.FlagSet, guards *plan.Options) {
 	flags.BoolVar(&guards.Adopt, "adopt", false, "Take objects over from Helm, Argo CD, Flux, kapp or another release")
 	flags.BoolVar(&guards.Prune, "prune", false, "Delete objects that have left the overlay, after the checks pass")
 	flags.BoolVar(&guards.Replace, "replace", false, "Delete and recreate an object whose immutable fields change")
+	flags.BoolVar(&guards.CreateNamespace, "create-namespace", false, "Create the namespaces that the objects need. The release does not own them")
 	flags.BoolVar(&guards.Full, "full", false, "Ask the server even about objects that are as the release last left them")
 	addDataLossFlag(flags, &guards.AllowDataLoss)
 }

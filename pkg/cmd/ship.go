@@ -23,6 +23,13 @@ Whatever the outcome, it leaves one record of what it saw and did.`,
   # In a pipeline: also delete what has left the overlay, and roll Pods that hold stale config
   kubectl kz ship overlays/prod --prune --restart-stale --record record.json
 
+  # The image that CI has built; then, elsewhere, the same one
+  kubectl kz ship overlays/staging --image shop=registry.example.com/shop:1.4.2 --record staging.json
+  kubectl kz ship overlays/prod --images-from staging.json
+
+  # Plain manifests
+  kubectl kz ship -f manifests/
+
   # Write a plan for review, and later ship exactly that or nothing
   kubectl kz ship overlays/prod --dry-run --record plan.json
   kubectl kz ship overlays/prod --plan plan.json`,
@@ -39,6 +46,8 @@ Whatever the outcome, it leaves one record of what it saw and did.`,
 	cmd.Flags().StringVar(&options.Plan, "plan", "", "Ship exactly what this record of a dry-run describes, or nothing")
 	cmd.Flags().BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false,
 		"Return to the last good revision if apply, rollout, config or probes fail")
+	addManifestFlags(cmd, &options.Source)
+	addImageFlags(cmd, &options.Target)
 	return cmd
 }
 

@@ -47,5 +47,6 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 	cmd.Flags().BoolVar(&options.RestartStale, "restart-stale", false, "Accepted so that verify can share ship's flags; it restarts nothing")
 	addAllowFlag(cmd.Flags(), &options.Allow)
 	addTargetFlags(cmd.Flags(), &options.Target)
+	addManifestFlags(cmd, &options.Source)
 	return cmd
 }

@@ -20,6 +20,8 @@ type Object struct {
 	Risks      []string `json:"risks"`
 	// Restart is true for a workload that --restart-stale rolls, or in a plan would roll.
 	Restart bool `json:"restart,omitempty"`
+	// Unowned is true for a namespace that --create-namespace makes. It is no part of the release.
+	Unowned bool `json:"unowned,omitempty"`
 	// LiveDigest identifies the live content that the changes were worked out against, Secret values masked.
 	LiveDigest string `json:"liveDigest,omitempty"`
 }

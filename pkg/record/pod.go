@@ -14,6 +14,8 @@ type Pod struct {
 type Container struct {
 	Name    string `json:"name"`
 	ImageID string `json:"imageID"`
+	// Image is as the Pod's spec names it.
+	Image string `json:"image,omitempty"`
 	// ContainerID changes with each restart.
 	ContainerID string   `json:"containerID,omitempty"`
 	Config      []Config `json:"config"`

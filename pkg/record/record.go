@@ -99,4 +99,12 @@ type Render struct {
 	Digest string `json:"digest"`
 	// Seal lets a plan tell whether Secret values have changed. Its key is in the cluster, not in the record.
 	Seal string `json:"seal,omitempty"`
+	// Images were set on top of the overlay, by --image, --images-from or --keep-images.
+	Images []Image `json:"images,omitempty"`
+}
+
+// Image replaces the overlay's image of that name.
+type Image struct {
+	Name string `json:"name"`
+	Ref  string `json:"ref"`
 }

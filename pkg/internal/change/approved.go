@@ -55,7 +55,7 @@ func holdToPlan(ctx context.Context, r *run, s *shipment) error {
 	p := s.change
 	now := approval{server: r.cluster.Server, release: p.release.Name, namespace: p.release.Namespace, digest: p.digest, objects: describe(p)}
 	for i, entry := range p.entries() {
-		now.objects[i].LiveDigest = liveDigest(entry)
+		now.objects[i].LiveDigest = manifest.Digest(plannedLive(entry))
 	}
 	var sealErr error
 	now.seal, sealErr = seal(ctx, r.cluster, p)
@@ -78,20 +78,26 @@ func holdToPlan(ctx context.Context, r *run, s *shipment) error {
 	return nil
 }
 
-// liveDigest leaves out an autoscaler's count, which moves by itself and which the change does not touch.
-func liveDigest(entry *changeset.Entry) string {
-	live := entry.Live
-	if entry.Autoscaled && live != nil {
-		live = live.DeepCopy()
+// plannedLive returns the live object as a plan covers it: without an autoscaler's count, which moves by itself and
+// which the change does not touch, and with the values marked that secret ones replace.
+func plannedLive(entry *changeset.Entry) *unstructured.Unstructured {
+	if entry.Live == nil || entry.Desired == nil {
+		return entry.Live
+	}
+	live := entry.Live.DeepCopy()
+	if entry.Autoscaled {
 		unstructured.RemoveNestedField(live.Object, "spec", "replicas")
 	}
-	return manifest.Digest(live)
+	manifest.MarkSecret(live, manifest.MarkedSecret(entry.Desired))
+	return live
 }
 
-// seal covers the rendered and the live values of all Secrets. A plain digest would let a reader of the plan guess
+// seal covers the rendered and the live content of each object with secret values. A plain digest would let a reader of the plan guess
 // short ones, so its key is a random UID that only the cluster knows.
 func seal(ctx context.Context, cluster *kube.Cluster, p *proposal) (string, error) {
-	secrets := changeset.Filter(p.entries(), func(entry *changeset.Entry) bool { return entry.Is(manifest.Secret) })
+	secrets := changeset.Filter(p.entries(), func(entry *changeset.Entry) bool {
+		return manifest.HoldsSecrets(entry.Desired) || manifest.HoldsSecrets(entry.Live)
+	})
 	if len(secrets) == 0 {
 		return "", nil
 	}
@@ -109,7 +115,7 @@ func seal(ctx context.Context, cluster *kube.Cluster, p *proposal) (string, erro
 	mac := hmac.New(sha256.New, []byte(anchor.GetUID()))
 	encoder := json.NewEncoder(mac)
 	for _, secret := range secrets {
-		if err := errors.Join(encoder.Encode(manifest.Content(secret.Desired)), encoder.Encode(manifest.Content(secret.Live))); err != nil {
+		if err := errors.Join(encoder.Encode(manifest.Content(secret.Desired)), encoder.Encode(manifest.Content(plannedLive(secret)))); err != nil {
 			return "", err
 		}
 	}
@@ -143,7 +149,7 @@ func departures(plan *record.Record, now approval) []string {
 		found = append(found, fmt.Sprintf("%s is in the plan (%s) and not in this change", ref, planned[ref].Action))
 	}
 	if len(found) == 0 && plan.Render.Seal != now.seal {
-		found = append(found, "a Secret's values have changed, in the overlay or in the cluster")
+		found = append(found, "a secret value has changed, in the overlay or in the cluster")
 	}
 	return found
 }

@@ -61,7 +61,7 @@ func Diff(ctx context.Context, env Env, options DiffOptions) (*Difference, error
 
 func diffWithCluster(ctx context.Context, r *run, options DiffOptions) ([]*changeset.Entry, error) {
 	r.dial(ctx)
-	o, err := renderOverlay(ctx, r, options.Source)
+	o, err := renderOverlay(ctx, r, options.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +71,9 @@ func diffWithCluster(ctx context.Context, r *run, options DiffOptions) ([]*chang
 	}
 	if err := options.checkRepository(ctx, o, p.release, options.Guards.Adopt); err != nil {
 		return nil, err
+	}
+	if err := checkDroppedImages(r, p, options.Source); err != nil {
+		r.journal.Warnf(record.StageDiff, "%v", err)
 	}
 	if err = dryRun(ctx, r, p); p.plan == nil {
 		return nil, err
@@ -82,7 +85,8 @@ func diffWithCluster(ctx context.Context, r *run, options DiffOptions) ([]*chang
 }
 
 func diffWithRender(ctx context.Context, r *run, options DiffOptions) (entries []*changeset.Entry, err error) {
-	o, err := renderOverlay(ctx, r, options.Source)
+	options.Build.Keyless = true
+	o, err := renderOverlay(ctx, r, options.Target)
 	if err != nil {
 		return nil, err
 	}

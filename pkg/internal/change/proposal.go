@@ -51,7 +51,7 @@ func propose(ctx context.Context, r *run, o *overlay.Overlay, target Target, gua
 	if err := r.connect(); err != nil {
 		return nil, err
 	}
-	resolved, err := resolve(r, o, r.cluster.Namespace)
+	resolved, err := resolveForWrite(ctx, r, o, r.cluster.Namespace, guards)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func propose(ctx context.Context, r *run, o *overlay.Overlay, target Target, gua
 
 // proposeTo is propose for a release that is open already.
 func proposeTo(ctx context.Context, r *run, o *overlay.Overlay, rel *release.Release, guards plan.Options, willWrite bool) (*proposal, error) {
-	resolved, err := resolve(r, o, rel.Namespace)
+	resolved, err := resolveForWrite(ctx, r, o, rel.Namespace, guards)
 	if err != nil {
 		return nil, err
 	}

@@ -76,6 +76,9 @@ func mix(current, target *overlay.Overlay, only rollback.Axis) (mixed *overlay.O
 		mixed.Settings, mixed.Checkout = current.Settings, current.Checkout
 		mixed.Checkout.Dirty = current.Checkout.Commit != "" // The mixture is no commit's content.
 	}
+	if mixed.Images = target.Images; only == rollback.Config {
+		mixed.Images = current.Images
+	}
 	// These two say how the release is run now, not what an old revision must pass.
 	mixed.Settings.HistoryLimit = current.Settings.HistoryLimit
 	mixed.Settings.RestartStale = mixed.Settings.RestartStale || current.Settings.RestartStale

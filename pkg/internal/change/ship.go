@@ -38,7 +38,7 @@ func Ship(ctx context.Context, env Env, options ShipOptions) (*Report, error) {
 		return r.finish(ctx, planErr)
 	}
 	r.dial(ctx)
-	o, err := renderOverlay(ctx, r, options.Source)
+	o, err := renderOverlay(ctx, r, options.Target)
 	if err != nil {
 		return r.finish(ctx, err)
 	}

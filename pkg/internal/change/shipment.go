@@ -34,6 +34,9 @@ func prepareShip(ctx context.Context, r *run, o *overlay.Overlay, options ShipOp
 	if err := options.checkRepository(ctx, o, p.release, options.Guards.Adopt); err != nil {
 		return nil, err
 	}
+	if err := checkDroppedImages(r, p, options.Source); err != nil {
+		return nil, err
+	}
 	s := &shipment{change: p, options: options, approved: approved}
 	mark := release.Change{Checkout: o.Checkout, TakeOver: options.Guards.Adopt && p.release.CheckRepository(ctx, o.Checkout) != nil}
 	return s, review(ctx, r, s, mark)
@@ -57,7 +60,7 @@ func review(ctx context.Context, r *run, s *shipment, mark release.Change) error
 	}
 	r.journal.Progress.Planned(r.journal.Record())
 	mark.Plan, mark.Digest, mark.HistoryLimit = p.plan, p.digest, p.overlay.Settings.HistoryLimit
-	mark.Manifest = func() store.Revision { return toStore(p) }
+	mark.Images, mark.Manifest = p.overlay.Images, func() store.Revision { return toStore(p) }
 	s.revision = p.release.NewRevision(mark)
 	return nil
 }
@@ -77,7 +80,7 @@ func isEmptyUnconfirmed(env Env, p *proposal) bool {
 
 // toStore returns what a later rollback needs.
 func toStore(p *proposal) store.Revision {
-	revision := store.Revision{Settings: p.overlay.Settings.Raw, Source: p.overlay.Checkout.Source}
+	revision := store.Revision{Settings: p.overlay.Settings.Raw, Source: p.overlay.Checkout.Source, Images: p.overlay.Images}
 	for i, object := range p.overlay.Objects {
 		// The namespace is the one that the object went to. The rest is as rendered: an autoscaler's count is not.
 		object.Unstructured = &unstructured.Unstructured{Object: manifest.Content(object.Unstructured)}

@@ -21,7 +21,8 @@ import (
 // Target names a release: by its overlay, by its name, or both.
 type Target struct {
 	overlay.Source
-	Name string
+	Name         string
+	ImageOptions ImageOptions
 }
 
 func (t Target) releaseName(o *overlay.Overlay) (string, error) {
@@ -60,9 +61,14 @@ func blameRender(err error) error {
 }
 
 // renderOverlay is the render stage. It fails on an error finding.
-func renderOverlay(ctx context.Context, r *run, from overlay.Source) (o *overlay.Overlay, err error) {
+func renderOverlay(ctx context.Context, r *run, target Target) (o *overlay.Overlay, err error) {
+	promoted, err := promotedImages(ctx, r, target.ImageOptions)
+	if err != nil {
+		return nil, err
+	}
+	target.Images.Given = append(promoted, target.Images.Given...)
 	err = r.journal.Stage(ctx, record.StageRender, func() (summary string, err error) {
-		if o, err = load(ctx, r, from); o.Checkout.Unknown != nil {
+		if o, err = loadKeepingImages(ctx, r, target); o.Checkout.Unknown != nil {
 			r.journal.NotCheckedf(record.StageRender, "the commit, and whether the tree is clean: %v", o.Checkout.Unknown)
 		}
 		recordOverlay(r.journal, o)
@@ -75,7 +81,9 @@ func renderOverlay(ctx context.Context, r *run, from overlay.Source) (o *overlay
 }
 
 func recordOverlay(j *journal.Journal, o *overlay.Overlay) {
-	j.Set(func(rec *record.Record) { rec.Render.Kustomize, rec.Findings = render.KustomizeVersion, o.Findings })
+	j.Set(func(rec *record.Record) {
+		rec.Render.Kustomize, rec.Render.Images, rec.Findings = render.KustomizeVersion, o.Images, o.Findings
+	})
 	j.Progress.Findings(o.Findings)
 }
 
@@ -103,6 +111,7 @@ type located struct {
 func locate(ctx context.Context, r *run, target Target) (located, error) {
 	o, loadErr := &overlay.Overlay{}, error(nil)
 	if target.Dir != "" {
+		target.Build.Keyless = true
 		o, loadErr = load(ctx, r, target.Source)
 	}
 	name, err := target.releaseName(o)

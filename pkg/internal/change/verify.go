@@ -35,7 +35,8 @@ func Verify(ctx context.Context, env Env, options VerifyOptions) (*Report, error
 }
 
 func verify(ctx context.Context, r *run, options VerifyOptions) error {
-	o, err := renderOverlay(ctx, r, options.Source)
+	options.ImageOptions.Keep = true
+	o, err := renderOverlay(ctx, r, options.Target)
 	if err != nil {
 		return err
 	}

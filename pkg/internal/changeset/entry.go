@@ -38,6 +38,8 @@ type Entry struct {
 	Patch *Patch
 	// Bare is true if the release's apply leaves no trace in the managed fields. See [manifest.Owned].
 	Bare bool
+	// Unowned is true for an object that the release makes but never owns, so no prune or delete takes it.
+	Unowned bool
 	// Autoscaled is true if an autoscaler decides the number of replicas.
 	Autoscaled bool
 	// PrunedAutoscalers are deleted before this object is written, or they could change its replicas again.

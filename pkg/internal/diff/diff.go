@@ -18,7 +18,7 @@ func Objects(entries []*changeset.Entry, manager string) []record.Object {
 	objects := make([]record.Object, len(entries))
 	for i, entry := range entries {
 		object := record.Object{
-			Kind: entry.Ref.Kind, Namespace: entry.Ref.Namespace, Name: entry.Ref.Name, Action: entry.Action,
+			Kind: entry.Ref.Kind, Namespace: entry.Ref.Namespace, Name: entry.Ref.Name, Action: entry.Action, Unowned: entry.Unowned,
 			APIVersion: cmp.Or(entry.Desired, entry.Live).GetAPIVersion(),
 		}
 		if entry.Live != nil {

@@ -40,6 +40,8 @@ type podCheck struct {
 
 type containerCheck struct {
 	status corev1.ContainerStatus
+	// image is as the spec names it. The status has the runtime's spelling.
+	image string
 	// held is about its variables and files, and answers about what its endpoints say.
 	held, answers []finding
 }
@@ -79,7 +81,7 @@ func (c *checker) checkPod(ctx context.Context, pod *podCheck) {
 		if !errors.Is(seen.err, podio.ErrHung) { // A Pod that hangs costs one timeout, however many containers it has.
 			seen = c.inspect(ctx, s)
 		}
-		check := containerCheck{status: s.status, held: s.judgeAll(seen)}
+		check := containerCheck{status: s.status, image: container.Image, held: s.judgeAll(seen)}
 		if last != nil && seen.err != nil && !hasEnded(seen.err) {
 			// What was seen to be stale stays so until it is seen again, or its container ends.
 			check.held = last[i].held
@@ -126,6 +128,8 @@ type containerView struct {
 	*checker
 	pod    *corev1.Pod
 	status corev1.ContainerStatus
+	// image is as the spec names it. The status has the runtime's spelling.
+	image  string
 	values []value
 	// workloadCreated is zero if kz has not read the workload.
 	workloadCreated metav1.Time
@@ -161,7 +165,7 @@ func (p *podCheck) record() record.Pod {
 	pod := record.Pod{Namespace: p.Namespace, Name: p.Name, UID: string(p.UID), Workload: p.Workload.String()}
 	for _, check := range p.containers {
 		container := record.Container{
-			Name: check.status.Name, ImageID: check.status.ImageID, ContainerID: check.status.ContainerID,
+			Name: check.status.Name, Image: check.image, ImageID: check.status.ImageID, ContainerID: check.status.ContainerID,
 			Config: []record.Config{},
 		}
 		for _, f := range check.findings() {

@@ -58,11 +58,7 @@ func Digest(object *unstructured.Unstructured) string {
 	if object == nil {
 		return ""
 	}
-	content := unmarked(object)
-	if isSecret(object) {
-		content = masked(content, nil, FieldPaths{{"data"}, {"stringData"}}, secretWalk{visit: maskWith("")})
-	}
-	encoded, _ := json.Marshal(content) //nolint:errchkjson // It was decoded from JSON.
+	encoded, _ := json.Marshal(Masked(object)) //nolint:errchkjson // It was decoded from JSON.
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:16])
 }

@@ -36,7 +36,10 @@ func masked(content, other map[string]any, secret FieldPaths, walk secretWalk) m
 
 func maskWith(ifDifferent string) func(value, other any) any {
 	return func(value, other any) any {
-		if other == nil || reflect.DeepEqual(value, other) {
+		switch {
+		case value == nil:
+			return nil
+		case other == nil, reflect.DeepEqual(value, other):
 			return Mask
 		}
 		return Mask + ifDifferent
@@ -53,7 +56,7 @@ type secretWalk struct {
 
 // over returns a value with its secret scalars replaced. It copies what it changes.
 func (w secretWalk) over(value, other any, secret FieldPaths) any {
-	if len(secret) == 0 || value == nil {
+	if len(secret) == 0 {
 		return value
 	}
 	switch value := value.(type) {

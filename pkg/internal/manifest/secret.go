@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -71,9 +72,10 @@ func SecretValues(object *unstructured.Unstructured) (values [][]byte) {
 			paths = append(paths, malformedMetadata(object)...)
 		}
 		secretWalk{visit: func(value, _ any) any {
-			plain, err := base64.StdEncoding.DecodeString(fmt.Sprint(value))
+			text := fmt.Sprint(cmp.Or(value, ""))
+			plain, err := base64.StdEncoding.DecodeString(text)
 			if err != nil || !encoded {
-				plain = fmt.Append(nil, value)
+				plain = []byte(text)
 			}
 			values = append(values, plain)
 			return value
@@ -99,7 +101,7 @@ func HasSecretValuesOf(live, desired *unstructured.Unstructured) bool {
 	same := true
 	if fields := secretFields(desired); len(fields) > 0 {
 		secretWalk{visit: func(value, other any) any {
-			same = same && reflect.DeepEqual(value, other)
+			same = same && reflect.DeepEqual(cmp.Or(value, ""), cmp.Or(other, "")) // The server takes null for empty.
 			return value
 		}}.over(unmarked(desired), live.Object, fields)
 	}

@@ -92,7 +92,7 @@ func TestSecretValuesAreComparedButNotDigested(t *testing.T) {
 		return marked(t, fmt.Sprintf(`{kind: ConfigMap, data: {pin: %q, mode: live}, binaryData: {key: a2V5}}`, pin), "data pin", "binaryData")
 	}
 	one, two := version("1"), version("2")
-	if !reflect.DeepEqual(manifest.Masked(one), manifest.Masked(two)) || manifest.HasSecretValuesOf(one, two) || !manifest.HasSecretValuesOf(one, version("1")) {
+	if manifest.Digest(one) != manifest.Digest(two) || manifest.HasSecretValuesOf(one, two) || !manifest.HasSecretValuesOf(one, version("1")) {
 		t.Error("the digests must be equal, and the values not")
 	}
 	if got := slices.SortedFunc(slices.Values(manifest.SecretValues(one)), slices.Compare); fmt.Sprintf("%s", got) != "[1 key]" {

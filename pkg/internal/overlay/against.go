@@ -16,10 +16,12 @@ import (
 func Against(ctx context.Context, current Source, against string, secrets *redact.Redactor) (*Overlay, error) {
 	former := Source{Dir: against, Build: current.Build}
 	switch info, err := os.Stat(against); {
-	case err == nil && !info.IsDir():
+	case err == nil && !info.IsDir() && current.Manifests == nil:
 		objects, err := render.ReadFile(against)
 		learn(secrets, objects)
 		return &Overlay{Objects: objects}, err
+	case err != nil && current.Manifests != nil && !current.Manifests.NamesRelease():
+		return nil, &FlagError{fmt.Errorf("--against %s is no file or directory, and a Git revision needs one file or folder after -f", against)}
 	case err != nil:
 		scratch, err := os.MkdirTemp("", "kz-against-")
 		if err != nil {
@@ -32,6 +34,9 @@ func Against(ctx context.Context, current Source, against string, secrets *redac
 		if _, err := os.Stat(former.Dir); errors.Is(err, os.ErrNotExist) {
 			return &Overlay{}, nil // The overlay is newer than the revision.
 		}
+	}
+	if current.Manifests != nil {
+		former.Manifests = &Manifests{Paths: []string{former.Dir}, Recursive: current.Manifests.Recursive}
 	}
 	o, err := Render(former, secrets)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// Digest returns the SHA-256 of what build prints, with each Secret's values masked. It works that out only once.
+// Digest returns the SHA-256 of what build prints, with secret values masked. It works that out only once.
 func (o *Overlay) Digest() (string, error) {
 	o.digest.once.Do(func() { o.digest.sum, o.digest.err = o.sum() })
 	return o.digest.sum, o.digest.err
@@ -30,8 +30,8 @@ func (o *Overlay) sum() (string, error) {
 	}
 	for i, object := range o.Objects {
 		content := object.Object
-		if object.Ref().GroupKind() == manifest.Secret {
-			content, _ = manifest.Comparable(object.Unstructured, nil)
+		if manifest.HoldsSecrets(object.Unstructured) {
+			content = manifest.Masked(object.Unstructured)
 		} else if documents[i] != "" {
 			continue
 		}

@@ -1,4 +1,4 @@
-// Package overlay is the one way in. A folder or a stored revision becomes objects, settings and findings.
+// Package overlay is the one way in. A folder, plain manifests or a stored revision becomes objects, settings and findings.
 package overlay
 
 import (
@@ -22,8 +22,12 @@ import (
 
 // Source says which overlay to load, and what to check it against.
 type Source struct {
-	Dir   string
-	Build render.Options
+	// Dir is the overlay, or the first path of Manifests.
+	Dir string
+	// Manifests, if set, are read in place of a kustomization.
+	Manifests *Manifests
+	Images    Images
+	Build     render.Options
 	// Policies and Allow add to those of kz.yaml.
 	Policies, Allow []string
 }
@@ -35,6 +39,8 @@ type Overlay struct {
 	// SettingsBroken is true if kz.yaml cannot be read. Not even the name of the release is then known.
 	SettingsBroken bool
 	Findings       []record.Finding
+	// Images are those that were set on top of the overlay.
+	Images []record.Image
 	// Checkout is where the overlay comes from. The caller sets it, since only some commands need to ask Git.
 	Checkout source.Checkout
 	// Render is kustomize's result. It is nil for objects that were not rendered just now.
@@ -54,7 +60,9 @@ func Load(from Source, secrets *redact.Redactor) (*Overlay, error) {
 	o, renderErr := Render(from, secrets)
 	o.Findings = lint.Check(o.Render.Trace)
 	var err error
-	o.Settings, err = settings.Load(from.Dir)
+	if from.Manifests == nil || from.Manifests.hasSettings() {
+		o.Settings, err = settings.Load(from.Dir)
+	}
 	if o.SettingsBroken = err != nil; renderErr != nil || err != nil {
 		return o, cmp.Or(renderErr, err)
 	}
@@ -72,12 +80,20 @@ func Load(from Source, secrets *redact.Redactor) (*Overlay, error) {
 
 // Render returns an overlay's objects, and checks nothing. The redactor learns its Secrets. The overlay is never nil.
 func Render(from Source, secrets *redact.Redactor) (*Overlay, error) {
-	result, err := render.Build(from.Dir, from.Build)
+	result, err := from.render()
 	o := &Overlay{Render: result}
 	if err != nil {
 		return o, err
 	}
-	return o, o.decode(secrets)
+	o.Images, err = from.Images.matched(result)
+	return o, errors.Join(o.decode(secrets), err)
+}
+
+func (s Source) render() (*render.Result, error) {
+	if s.Build.Images = s.Images.entries(); s.Manifests != nil {
+		return s.Manifests.render(s.Build)
+	}
+	return render.Build(s.Dir, s.Build)
 }
 
 // Build is [Load] for a caller that prints kustomize's bytes. It succeeds whenever kustomize does, so it checks only
@@ -104,9 +120,13 @@ func (o *Overlay) decode(secrets *redact.Redactor) (err error) {
 }
 
 func (o *Overlay) checkPolicies(from Source) error {
-	breaches, err := policy.Check(policy.Render{Objects: o.Objects, Files: o.Render.Trace.Files}, o.Settings, from.Policies)
+	traced := o.Render.Trace
+	breaches, err := policy.Check(policy.Render{Objects: o.Objects, Files: traced.Files, Traced: traced.Output}, o.Settings, from.Policies)
 	if err != nil {
 		return err
+	}
+	if !from.Build.Keyless {
+		breaches = append(breaches, policy.Ciphertext(traced.Output, from.Build.Decrypt)...)
 	}
 	findings, err := policy.Allow(slices.Concat(o.Findings, breaches), o.Settings.Allow, from.Allow, lint.Rules())
 	if err == nil {

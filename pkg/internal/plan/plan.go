@@ -2,7 +2,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,6 +22,8 @@ type Options struct {
 	ForceConflicts, Adopt, Replace, Prune, AllowDataLoss bool
 	// Full asks the server even about objects that are as the release last left them.
 	Full bool
+	// CreateNamespace adds the namespaces that the objects need.
+	CreateNamespace bool
 	// CompareOnly leaves out what matters only to a write: ownership, Pod dry-runs and pruning.
 	CompareOnly bool
 }
@@ -130,21 +131,10 @@ func (p *Planner) prepare(plan *Plan, entry *changeset.Entry) bool {
 }
 
 func (p *Planner) isAsLastShipped(entry *changeset.Entry, last manifest.Owned) bool {
-	// Digests leave a Secret's values out, so those are compared themselves.
-	sameValues := !entry.Is(manifest.Secret) || holds(entry.Live, entry.Desired, "data")
-	return sameValues && last.UID == string(entry.Live.GetUID()) &&
+	// Digests leave secret values out, so those are compared themselves.
+	return manifest.HasSecretValuesOf(entry.Live, entry.Desired) && last.UID == string(entry.Live.GetUID()) &&
 		(last.Bare || slices.Contains(manifest.Releases(entry.Live), p.Release)) &&
 		last.RenderDigest == manifest.Digest(entry.Desired) && last.LiveDigest == manifest.Digest(entry.Live)
-}
-
-func holds(live, desired *unstructured.Unstructured, field string) bool {
-	values := manifest.MapAt(live.Object, field)
-	for key, value := range manifest.MapAt(desired.Object, field) {
-		if manifest.StringAt(values, key) != cmp.Or(value, any("")) {
-			return false
-		}
-	}
-	return true
 }
 
 func (p *Planner) manager() string { return manifest.Manager(p.Release) }

@@ -83,7 +83,7 @@ func serverRefusal(entry *changeset.Entry, err error) Refusal {
 	refused.Permission, _ = missingPermission(err)
 	switch {
 	case refused.Cause == fmt.Sprintf("namespaces %q not found", entry.Ref.Namespace):
-		refused.Next = "create the namespace, or add it to the overlay"
+		refused.Next = "pass --create-namespace, or add the namespace to the overlay"
 	case strings.Contains(refused.Cause, "failed calling webhook"):
 		refused.Next = "see that the webhook's service is up, and try again"
 	case kube.IsSchemaMismatch(err):

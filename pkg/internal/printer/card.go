@@ -162,11 +162,20 @@ func facts(evidence Evidence) []fact {
 		{"Overlay", plain.of(qualified(rec.Source.Path, rec.Source.Remote))},
 		{"Commit", commitFact(rec.Source)},
 		{"Render", plain.of(qualified(rec.Render.Digest, versionOf("kustomize", rec.Render.Kustomize)))},
+		{"Images", plain.of(imagesFact(rec.Render.Images))},
 		{"Plan", plain.of(rec.Release.Plan)},
 		{"Record", plain.of(qualified(rec.ID, versionOf("kz", rec.Version)))},
 		{"Signature", signatureFact(evidence)},
 	}
 	return slices.DeleteFunc(all, func(f fact) bool { return f.Value.text == "" })
+}
+
+func imagesFact(images []record.Image) string {
+	settings := make([]string, len(images))
+	for i, image := range images {
+		settings[i] = image.Name + "=" + image.Ref
+	}
+	return strings.Join(settings, ", ")
 }
 
 // qualified returns "text (detail, detail)", leaving out whatever is empty.

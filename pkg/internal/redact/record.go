@@ -29,7 +29,8 @@ func (r *Redactor) Record(rec *record.Record) {
 		mask(&rec.Rollouts[i].Message)
 	}
 	for _, pod := range rec.Pods {
-		for _, container := range pod.Containers {
+		for c, container := range pod.Containers {
+			mask(&pod.Containers[c].Image, &pod.Containers[c].ImageID)
 			for i := range container.Config {
 				mask(&container.Config[i].Expected, &container.Config[i].Found, &container.Config[i].Reason)
 			}

@@ -50,7 +50,7 @@ func (d *Deletion) Unjudged() []manifest.Owned {
 func (d *Deletion) SaveIntent(ctx context.Context) error {
 	r, state := d.release, d.release.state
 	state.Revision, state.RecordID, state.Outcome = r.nextRevision(), r.journal.ID(), record.Running
-	state.RenderDigest, state.RollbackFrom = "", 0
+	state.RenderDigest, state.RollbackFrom, state.Images = "", 0, nil
 	if err := r.saveState(ctx, state); err != nil {
 		return err
 	}

@@ -63,6 +63,10 @@ func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.O
 		}
 	}
 	for _, entry := range p.Entries {
+		if entry.Unowned {
+			delete(owned, entry.Ref)
+			continue
+		}
 		last, listed := owned[entry.Ref]
 		object := manifest.Owned{Ref: entry.Ref, Generated: entry.Generated, Bare: entry.Bare, Rendered: true, AdoptedIn: last.AdoptedIn}
 		if entry.Live == nil {

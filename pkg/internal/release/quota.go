@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,12 +32,13 @@ func (r *Release) Quotas(ctx context.Context) []corev1.ResourceQuota {
 // LeaveRoom makes the run store less, where kz's own ConfigMaps and Secrets would take the room that the entries need.
 func (r *Release) LeaveRoom(quotas []corev1.ResourceQuota, entries []*changeset.Entry) {
 	entries = changeset.Filter(entries, func(entry *changeset.Entry) bool { return entry.Ref.Namespace == r.Namespace })
-	configMaps, _ := roomLeft(quotas, entries, manifest.ConfigMap, corev1.ResourceConfigMaps)
+	configMaps := roomLeft(quotas, entries, manifest.ConfigMap, corev1.ResourceConfigMaps)
 	if r.state.Version == "" {
 		configMaps--
 		r.forbidden = r.forbidden || configMaps < 0
 	}
-	secrets, hasSecrets := roomLeft(quotas, entries, manifest.Secret, corev1.ResourceSecrets)
+	secrets := roomLeft(quotas, entries, manifest.Secret, corev1.ResourceSecrets)
+	hasSecrets := slices.ContainsFunc(entries, func(entry *changeset.Entry) bool { return manifest.HoldsSecrets(entry.Desired) })
 	if r.noRoomForRecord = configMaps < configMapsPerRevision; r.noRoomForRecord {
 		r.journal.Warnf(record.StageApply, "this run will not be in history: %v", errNoRoom)
 	}
@@ -44,8 +46,8 @@ func (r *Release) LeaveRoom(quotas []corev1.ResourceQuota, entries []*changeset.
 }
 
 // roomLeft returns how many objects of a kind the quotas leave once this change is made, and the next has generated
-// its own. It also says whether the entries have any of that kind.
-func roomLeft(quotas []corev1.ResourceQuota, entries []*changeset.Entry, kind schema.GroupKind, name corev1.ResourceName) (count int64, used bool) {
+// its own.
+func roomLeft(quotas []corev1.ResourceQuota, entries []*changeset.Entry, kind schema.GroupKind, name corev1.ResourceName) (count int64) {
 	count = math.MaxInt32
 	for _, quota := range quotas {
 		for _, key := range []corev1.ResourceName{name, "count/" + name} {
@@ -59,12 +61,12 @@ func roomLeft(quotas []corev1.ResourceQuota, entries []*changeset.Entry, kind sc
 		if !entry.Is(kind) {
 			continue
 		}
-		if used = true; entry.Action == record.Create {
+		if entry.Action == record.Create {
 			count--
 		}
 		if entry.Generated {
 			count--
 		}
 	}
-	return count, used
+	return count
 }

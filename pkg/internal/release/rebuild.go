@@ -74,7 +74,7 @@ func replay(state store.State, later []*record.Record, manifests map[int][]manif
 			owned.markUnrendered()
 		}
 		if rec := records[number]; rec != nil {
-			state.RecordID, state.Outcome, state.RenderDigest = rec.ID, rec.Outcome, rec.Render.Digest
+			state.RecordID, state.Outcome, state.RenderDigest, state.Images = rec.ID, rec.Outcome, rec.Render.Digest, rec.Render.Images
 			if owned.replay(rec); rec.Command == "delete" && rec.Outcome == record.Succeeded {
 				state.LastGood = 0
 			}
@@ -116,7 +116,7 @@ func (l list) replay(rec *record.Record) {
 			next.AdoptedIn = rec.Release.Revision
 		}
 		switch {
-		case object.Action == record.Prune && object.Applied:
+		case object.Action == record.Prune && object.Applied, object.Unowned:
 			delete(l, ref)
 		case object.Applied, object.InDoubt, object.Action == record.Unchanged, object.Action == record.Prune:
 			l[ref] = next

@@ -19,6 +19,8 @@ type Change struct {
 	// Manifest returns what to store for a later rollback, and Digest identifies it.
 	Manifest func() store.Revision
 	Digest   string
+	// Images are set on top of the overlay.
+	Images []record.Image
 	// HistoryLimit is how many revisions to keep, or 0 for the default.
 	HistoryLimit int
 	// Checkout is where a ship comes from. With TakeOver, the release forgets its earlier repositories.
@@ -109,7 +111,8 @@ func (v *Revision) IsCurrent() bool { return v.begun || v.applied }
 
 func (v *Revision) isAsLastGood() bool {
 	found := v.release.found
-	return found.Outcome == record.Succeeded && found.RenderDigest == v.change.Digest && found.LastGood == found.Revision
+	return found.Outcome == record.Succeeded && found.RenderDigest == v.change.Digest && found.LastGood == found.Revision &&
+		slices.Equal(found.Images, v.change.Images)
 }
 
 func (v *Revision) saveManifest(ctx context.Context) {
@@ -136,6 +139,7 @@ func (v *Revision) repairManifest(ctx context.Context) {
 func (v *Revision) state(outcome record.Outcome) store.State {
 	state := withRepository(v.release.state, v.change.Checkout, v.change.TakeOver)
 	state.Revision, state.RecordID, state.Outcome, state.RenderDigest = v.number, v.release.journal.ID(), outcome, v.change.Digest
+	state.Images = v.change.Images
 	if state.RollbackFrom = v.change.RollbackFrom; outcome == record.Succeeded {
 		state.RollbackFrom = 0
 	}

@@ -20,9 +20,10 @@ type bundle struct {
 	Token   string         `json:"token"`
 	Objects []storedObject `json:"objects"`
 
-	Settings  []byte        `json:"settings,omitempty"`
-	Source    record.Source `json:"source,omitzero"`
-	SecretsIn []string      `json:"secretsIn,omitempty"`
+	Settings  []byte         `json:"settings,omitempty"`
+	Source    record.Source  `json:"source,omitzero"`
+	Images    []record.Image `json:"images,omitempty"`
+	SecretsIn []string       `json:"secretsIn,omitempty"`
 }
 
 type storedObject struct {
@@ -44,7 +45,7 @@ func divide(revision Revision, home, token string) (public bundle, secret map[st
 			secret[cmp.Or(object.GetNamespace(), home)] = bundle{}
 		}
 	}
-	public = bundle{Token: token, Settings: revision.Settings, Source: revision.Source, SecretsIn: slices.Sorted(maps.Keys(secret))}
+	public = bundle{Token: token, Settings: revision.Settings, Source: revision.Source, Images: revision.Images, SecretsIn: slices.Sorted(maps.Keys(secret))}
 	for i, object := range revision.Objects {
 		content, err := marshal(object.Object)
 		if err != nil {
@@ -74,7 +75,7 @@ func unite(public bundle, secret []bundle) (Revision, error) {
 	}
 	slices.SortFunc(stored, func(a, b storedObject) int { return cmp.Compare(a.Index, b.Index) })
 
-	revision := Revision{Settings: public.Settings, Source: public.Source}
+	revision := Revision{Settings: public.Settings, Source: public.Source, Images: public.Images}
 	for _, object := range stored {
 		content := &unstructured.Unstructured{}
 		if content.UnmarshalJSON(object.Content) != nil {

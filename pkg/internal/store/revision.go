@@ -26,6 +26,8 @@ type Revision struct {
 	// Settings is the content of kz.yaml.
 	Settings []byte
 	Source   record.Source
+	// Images were set on top of the overlay. The objects have them already.
+	Images []record.Image
 }
 
 // IncompleteError reports a revision of which all or a part is gone.

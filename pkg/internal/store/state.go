@@ -26,6 +26,8 @@ type State struct {
 	RecordID     string         `json:"recordID"`
 	Outcome      record.Outcome `json:"outcome"`
 	RenderDigest string         `json:"renderDigest"`
+	// Images are those that the newest revision set on top of its overlay.
+	Images []record.Image `json:"images,omitempty"`
 	// LastGood is the newest revision that succeeded, or 0.
 	LastGood int              `json:"lastGood"`
 	Owned    []manifest.Owned `json:"owned"`
