@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -75,6 +76,10 @@ func (a *app) gc(ctx context.Context, write writeFlags, options change.GCOptions
 			a.log.PendingCleanup(rec)
 			return ask(ctx, rec)
 		}
+	}
+	options.Ask = func(ctx context.Context, question cleanup.Question) (bool, error) {
+		a.log.UnlistedQuestion(question.ConfigMaps, question.Kinds)
+		return a.readAnswer(ctx)
 	}
 	report, err := change.GC(ctx, env, options)
 	return a.conclude(write, report, err)

@@ -55,6 +55,10 @@ func (a *app) writeEnv(flags writeFlags) change.Env {
 
 func (a *app) confirm(ctx context.Context, rec *record.Record) (bool, error) {
 	a.log.Question(rec)
+	return a.readAnswer(ctx)
+}
+
+func (a *app) readAnswer(ctx context.Context) (yes bool, err error) {
 	answers := make(chan string, 1)
 	go func() {
 		// An error leaves the answer short, which is a no.

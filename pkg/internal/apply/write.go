@@ -74,7 +74,7 @@ func isTransient(err error) bool {
 	return apierrors.IsConflict(err) || strings.Contains(err.Error(), "status unknown for quota")
 }
 
-// findOwnWrite tells a stranger's object from one that an earlier try of this request created.
+// findOwnWrite tells somebody else's object from one that an earlier try of this request created.
 func (w *Writer) findOwnWrite(ctx context.Context, entry *changeset.Entry, otherwise error) error {
 	live, err := w.Cluster.Get(ctx, entry.Resource, entry.Ref.Namespace, entry.Ref.Name)
 	entry.InDoubt = err != nil || live != nil && slices.ContainsFunc(live.GetManagedFields(), w.isOurs)

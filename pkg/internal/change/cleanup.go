@@ -7,6 +7,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -25,6 +26,9 @@ func pruneAndCollect(ctx context.Context, r *run, s *shipment) error {
 	return r.journal.Stage(ctx, record.StageCleanup, func() (string, error) {
 		var done []string
 		if len(removals) > 0 {
+			if err := s.change.planner.RecheckRemovals(ctx, s.change.plan); err != nil {
+				return "", err
+			}
 			writer := newWriter(r, s.change.release, s.options.Checks.Timeout)
 			if err := r.journal.Write(removals, func() error { return writer.Remove(ctx, removals) }); err != nil {
 				return "", err
@@ -43,16 +47,25 @@ func pruneAndCollect(ctx context.Context, r *run, s *shipment) error {
 }
 
 func collectGarbage(ctx context.Context, r *run, s *shipment) (summary string, err error) {
-	name := s.change.release.Name
+	rel := s.change.release
+	own := cleanup.Release{Owned: s.revision.Inventory(), CustomKinds: rel.CustomKinds()}
 	decisions, err := cleanup.Plan(ctx, r.cluster, r.catalog, cleanup.Options{
-		Release: name, Releases: map[string][]manifest.Owned{name: s.revision.Inventory()},
+		Release: rel.Name, Releases: map[string]cleanup.Release{rel.Name: own},
+		// Another release may generate the same ConfigMap. That is worth a request only when one is about to go.
+		Reload: func(ctx context.Context) (map[string]cleanup.Release, error) {
+			releases, err := release.Inventories(ctx, r.cluster, rel.Namespace)
+			if err == nil {
+				releases[rel.Name] = own
+			}
+			return releases, err
+		},
 	})
 	if err != nil {
 		return "", err
 	}
 	r.journal.Note(decisions.Notes...)
 	entries := decisions.Entries()
-	if recordCleanup(r.journal, entries); decisions.Doomed() > 0 {
+	if recordCleanup(r.journal, entries); decisions.Deletions() > 0 {
 		// What is about to go is on disk and in the cluster first, so that it can always be restored.
 		if err := r.journal.Save(); err != nil {
 			return "", err

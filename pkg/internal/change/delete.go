@@ -109,7 +109,8 @@ func generatedBeforeKz(ctx context.Context, r *run, p *proposal) []manifest.Owne
 	for i := range listed {
 		listed[i].Rendered = true
 	}
-	options := cleanup.Options{Release: p.release.Name, Releases: map[string][]manifest.Owned{p.release.Name: listed}, Secrets: true}
+	known := cleanup.Release{Owned: listed, CustomKinds: p.release.CustomKinds()}
+	options := cleanup.Options{Release: p.release.Name, Releases: map[string]cleanup.Release{p.release.Name: known}, Secrets: true}
 	for _, entry := range p.plan.Removals {
 		options.Leaving = append(options.Leaving, entry.Ref)
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -22,6 +21,8 @@ type GCOptions struct {
 	DryRun  bool
 	// Restore, if set, is the ID or file of a record whose deletions are to be undone.
 	Restore string
+	// Ask puts clean-up's question to the user. It is called only where the run would ask for confirmation.
+	Ask func(context.Context, cleanup.Question) (bool, error)
 }
 
 // cleanupWrite makes the writes that a clean-up or a restore has planned, and says what became of each object.
@@ -45,7 +46,7 @@ func GC(ctx context.Context, env Env, options GCOptions) (*Report, error) {
 	if undone != nil {
 		write, err = planRestore(ctx, r, undone, options.DryRun)
 	} else {
-		write, err = planCleanup(ctx, r, options.Cleanup)
+		write, err = planAndAsk(ctx, r, options)
 	}
 	if err != nil || write == nil || options.DryRun {
 		return r.finish(ctx, err)
@@ -65,22 +66,38 @@ func GC(ctx context.Context, env Env, options GCOptions) (*Report, error) {
 	return r.report(err)
 }
 
-// planCleanup returns no write if there is nothing to delete.
-func planCleanup(ctx context.Context, r *run, options cleanup.Options) (write cleanupWrite, err error) {
+// planAndAsk plans the clean-up, and plans it again if the user accepts the risk of kinds that cannot be listed.
+// It returns no write if there is nothing to delete.
+func planAndAsk(ctx context.Context, r *run, options GCOptions) (cleanupWrite, error) {
+	decisions, err := planCleanup(ctx, r, options.Cleanup)
+	if err == nil && decisions.Question != nil && !options.DryRun && r.env.willAsk() {
+		var yes bool
+		if yes, err = options.Ask(ctx, *decisions.Question); yes {
+			options.Cleanup.Confirmed = decisions.Question.ConfigMaps
+			decisions, err = planCleanup(ctx, r, options.Cleanup)
+			r.env.Confirmed = err == nil && decisions.DeletesOnly(options.Cleanup.Confirmed)
+		}
+	}
+	if err != nil || decisions.Deletions() == 0 {
+		return nil, err
+	}
+	return decisions.Execute, nil
+}
+
+func planCleanup(ctx context.Context, r *run, options cleanup.Options) (decisions *cleanup.Decisions, err error) {
 	namespace := metav1.NamespaceAll
 	if !options.AllNamespaces {
 		namespace, options.Namespaces = r.cluster.Namespace, []string{r.cluster.Namespace}
 	}
 	r.journal.Set(func(rec *record.Record) { rec.Release.Namespace = namespace })
-	options.Reload = func(ctx context.Context) (map[string][]manifest.Owned, []string, error) {
+	options.Reload = func(ctx context.Context) (map[string]cleanup.Release, error) {
 		return release.Inventories(ctx, r.cluster, namespace)
 	}
 	err = r.journal.Stage(ctx, record.StageCleanup, func() (summary string, err error) {
-		if options.Releases, options.Busy, err = options.Reload(ctx); err != nil {
+		if options.Releases, err = options.Reload(ctx); err != nil {
 			return "", err
 		}
-		decisions, err := cleanup.Plan(ctx, r.cluster, r.catalog, options)
-		if err != nil {
+		if decisions, err = cleanup.Plan(ctx, r.cluster, r.catalog, options); err != nil {
 			return "", err
 		}
 		r.journal.Note(decisions.Notes...)
@@ -88,12 +105,9 @@ func planCleanup(ctx context.Context, r *run, options cleanup.Options) (write cl
 		if recordCleanup(r.journal, entries); len(entries) == 0 {
 			return "no generated objects", checkNamespace(ctx, r, namespace)
 		}
-		if decisions.Doomed() > 0 {
-			write = decisions.Execute
-		}
 		return cleanup.Tally(entries), nil
 	})
-	return write, err
+	return decisions, err
 }
 
 // checkNamespace tells a misspelt namespace from a clean one, for those who may ask.

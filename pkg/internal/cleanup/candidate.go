@@ -74,7 +74,7 @@ func (o Options) kinds() []schema.GroupKind {
 // listCandidates reads names and metadata only.
 func (d *Decisions) listCandidates(ctx context.Context) error {
 	families, rendered := map[manifest.Ref]bool{}, map[manifest.Ref]bool{}
-	for _, owned := range d.options.Releases[d.options.Release] {
+	for _, owned := range d.options.Releases[d.options.Release].Owned {
 		rendered[owned.Ref] = owned.Rendered
 		if owned.Generated && slices.Contains(d.options.kinds(), owned.GroupKind()) {
 			families[owned.Family()] = true

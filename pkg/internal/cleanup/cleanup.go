@@ -31,18 +31,23 @@ type Options struct {
 	// Confirmed are the objects of a [Question] to which the user has said yes.
 	Confirmed []manifest.Ref
 
-	// Releases holds what each known release owns, by its name. What any other release applied is kept.
-	Releases map[string][]manifest.Owned
-	// ShippedKinds holds, by release, the custom kinds that it once shipped. Those in its inventory need not be repeated.
-	ShippedKinds map[string][]schema.GroupKind
-	// Busy names the releases whose lock someone else holds. Their families are kept.
-	Busy []string
-	// Reload, if set, gives Releases and Busy again whenever references are checked again.
-	Reload func(context.Context) (releases map[string][]manifest.Owned, busy []string, err error)
+	// Releases holds the known releases, by name. What any other release applied is kept.
+	Releases map[string]Release
+	// Reload, if set, gives Releases again whenever references are checked again.
+	Reload func(context.Context) (map[string]Release, error)
 	// Release is set inside ship: only that release's families are cleaned, with no minimum age.
 	Release string
 	// Leaving are objects about to be deleted. What they and their dependents name does not count as referenced.
 	Leaving []manifest.Ref
+}
+
+// Release is what clean-up needs to know of a release.
+type Release struct {
+	Owned []manifest.Owned
+	// CustomKinds are those that it has ever shipped. The kinds in Owned need not be repeated.
+	CustomKinds []schema.GroupKind
+	// Busy is true while someone else holds its lock. Its families are then kept.
+	Busy bool
 }
 
 // Decisions is what clean-up would do.
@@ -80,7 +85,7 @@ func Plan(ctx context.Context, cluster *kube.Cluster, catalog *kube.Catalog, opt
 	if err := found.readWorkloads(ctx); err != nil {
 		return nil, err
 	}
-	if d.decide(found); options.Release != "" && d.Doomed() == 0 {
+	if d.decide(found); options.Release != "" && d.Deletions() == 0 {
 		return d, nil
 	}
 	if err := found.readOthers(ctx); err != nil {
@@ -90,7 +95,7 @@ func Plan(ctx context.Context, cluster *kube.Cluster, catalog *kube.Catalog, opt
 	if err := d.readContent(ctx, found); err != nil {
 		return nil, err
 	}
-	if d.decide(found); d.Doomed() > 0 {
+	if d.decide(found); d.Deletions() > 0 {
 		d.Notes = found.notes()
 	}
 	d.Question = d.facts(found).question(d.candidates)
@@ -110,8 +115,13 @@ func (d *Decisions) Entries() []record.Cleanup {
 	return entries
 }
 
-// Doomed returns how many objects are to be deleted.
-func (d *Decisions) Doomed() int { return len(d.toDelete()) }
+// Deletions returns how many objects are to be deleted.
+func (d *Decisions) Deletions() int { return len(d.toDelete()) }
+
+// DeletesOnly reports whether all that is to be deleted is among some objects.
+func (d *Decisions) DeletesOnly(refs []manifest.Ref) bool {
+	return !slices.ContainsFunc(d.toDelete(), func(c *candidate) bool { return !slices.Contains(refs, c.Ref) })
+}
 
 func (d *Decisions) toDelete() []*candidate {
 	return slices.DeleteFunc(slices.Clone(d.candidates), func(c *candidate) bool { return c.action != record.ToDelete })

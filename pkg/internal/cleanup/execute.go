@@ -58,14 +58,21 @@ func (d *Decisions) recheck(ctx context.Context) error {
 	}
 	// Workloads and releases change most often, so they are read last.
 	group.Go(func() error { return found.readWorkloads(ctx) })
+	var reloadErr error
 	if reload := d.options.Reload; reload != nil {
-		group.Go(func() (err error) {
-			d.options.Releases, d.options.Busy, err = reload(ctx)
-			return err
-		})
+		d.options.Releases, reloadErr = reload(ctx)
 	}
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
 		return err
+	}
+	if reloadErr != nil {
+		if d.options.Release == "" {
+			return reloadErr
+		}
+		// Another release's damaged state must not fail this ship. The next one cleans up.
+		for _, c := range d.toDelete() {
+			c.action, c.reason = record.Kept, fmt.Sprintf("cannot tell whether another release renders it: %v", reloadErr)
+		}
 	}
 	known := d.facts(found)
 	for _, c := range d.toDelete() {

@@ -34,8 +34,8 @@ func newInventories(options Options) inventories {
 		releases: map[manifest.Ref][]string{}, rendered: map[manifest.Ref]manifest.Ref{},
 	}
 	for _, release := range slices.Sorted(maps.Keys(options.Releases)) {
-		inv.kinds[release] = sets.New(options.ShippedKinds[release]...)
-		for _, owned := range options.Releases[release] {
+		inv.kinds[release] = sets.New(options.Releases[release].CustomKinds...)
+		for _, owned := range options.Releases[release].Owned {
 			inv.kinds[release].Insert(owned.GroupKind())
 			if !slices.Contains(options.kinds(), owned.GroupKind()) {
 				continue

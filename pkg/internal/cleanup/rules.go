@@ -110,7 +110,7 @@ func (f *facts) claimed(c *candidate) string {
 	known := f.releases.releases[c.family]
 	for _, release := range slices.Concat(c.appliedBy, known) {
 		switch {
-		case slices.Contains(f.options.Busy, release):
+		case f.options.Releases[release].Busy:
 			return fmt.Sprintf("release %s is being changed now, and may be about to use it", release)
 		case !slices.Contains(known, release):
 			return fmt.Sprintf("applied by release %s, which may still render it; gc -A reads the records of every release", release)

@@ -25,8 +25,8 @@ func wantReason(t *testing.T, got, want string) {
 	}
 }
 
-func release(owned ...manifest.Owned) map[string][]manifest.Owned {
-	return map[string][]manifest.Owned{"cafe": owned}
+func release(owned ...manifest.Owned) map[string]Release {
+	return map[string]Release{"cafe": {Owned: owned}}
 }
 
 func TestReferenced(t *testing.T) {
@@ -108,7 +108,7 @@ func TestWhyObsolete(t *testing.T) {
 func TestClaimed(t *testing.T) {
 	const applied = "managedFields: [{manager: kz/cafe, operation: Apply}]"
 	known := release(manifest.Owned{Ref: configMapRef(newName), Generated: true, Rendered: true})
-	namesake := release(manifest.Owned{Ref: manifest.NewRef(manifest.ConfigMap, "bar", newName), Generated: true, Rendered: true})
+	sameName := release(manifest.Owned{Ref: manifest.NewRef(manifest.ConfigMap, "bar", newName), Generated: true, Rendered: true})
 	for name, c := range map[string]struct {
 		metadata string
 		options  Options
@@ -123,8 +123,8 @@ func TestClaimed(t *testing.T) {
 		"with a finalizer":           {metadata: "finalizers: [brew.test/hold]", want: "brew.test/hold"},
 		"a known release's":          {metadata: applied, options: Options{Releases: known}},
 		"an unknown release's":       {metadata: applied, want: "may still render it"},
-		"a namesake release's":       {metadata: applied, options: Options{Releases: namesake}, want: "may still render it"},
-		"in a busy release's family": {options: Options{Releases: known, Busy: []string{"cafe"}}, want: "being changed now"},
+		"a same-named release's":     {metadata: applied, options: Options{Releases: sameName}, want: "may still render it"},
+		"in a busy release's family": {options: Options{Releases: map[string]Release{"cafe": {Owned: known["cafe"].Owned, Busy: true}}}, want: "being changed now"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newCandidate(manifest.ConfigMap, parse("{metadata: {name: %s, namespace: cafe, %s}}", oldName, c.metadata))
@@ -183,7 +183,7 @@ func TestBesideKindsThatCannotBeListed(t *testing.T) {
 		},
 		"the release once had one": {
 			unlisted: brews, ref: old, want: "release cafe has shipped that kind",
-			options: Options{Releases: known.Releases, ShippedKinds: map[string][]schema.GroupKind{"cafe": {brews.GroupKind()}}},
+			options: Options{Releases: map[string]Release{"cafe": {Owned: shipped, CustomKinds: []schema.GroupKind{brews.GroupKind()}}}},
 		},
 		"one owns a Pod of the family":       {unlisted: brews, ref: old, options: known, objects: objects{pod("Brew", newName)}, want: "one of them owns"},
 		"one owns it through another object": {unlisted: brews, ref: old, options: known, objects: objects{pod("Order", newName), order}, want: "one of them owns"},

@@ -54,8 +54,8 @@ func declaredKinds(options Options) []schema.GroupKind {
 		read = append(read, secretUserKinds...)
 	}
 	kinds := sets.New[schema.GroupKind]()
-	for _, inventory := range options.Releases {
-		for _, object := range inventory {
+	for _, release := range options.Releases {
+		for _, object := range release.Owned {
 			if object.Namespace != "" && !manifest.IsCustom(object.GroupKind()) {
 				kinds.Insert(object.GroupKind())
 			}

@@ -62,6 +62,29 @@ func (p *Planner) guardReplacements(ctx context.Context, plan *Plan) error {
 	return err
 }
 
+// RecheckRemovals reads the declared objects again, just before a prune. An operator may have given one of them
+// an owner since the plan was made, and will have done so only now for one that this change created.
+func (p *Planner) RecheckRemovals(ctx context.Context, plan *Plan) error {
+	declared := make([]*changeset.Entry, len(plan.Entries))
+	for i, entry := range plan.Entries {
+		declared[i] = &changeset.Entry{Ref: entry.Ref, Resource: entry.Resource, Result: entry.Result}
+	}
+	failures := p.readLive(ctx, declared)
+	for _, entry := range declared {
+		if err := failures[entry]; err != nil {
+			return fmt.Errorf("reading %s before the prune: %w; nothing was pruned, so ship again", entry.Ref, err)
+		}
+	}
+	dependants, err := findDependants(declared, plan.Removals, p.ownerReader(ctx))
+	for _, entry := range plan.Removals {
+		if by := dependants[entry]; by.cascades || by.unreadOwner != nil {
+			return fmt.Errorf("%s has an owner that it did not have in the diff, so deleting %s could delete it too; nothing was pruned, so ship again",
+				by.Ref, entry.Ref)
+		}
+	}
+	return err
+}
+
 // ownerReader returns an object, or nil if there is none. The namespace of a cluster-scoped one is ignored.
 type ownerReader func(manifest.Ref) (*unstructured.Unstructured, error)
 

@@ -76,7 +76,7 @@ func TestFindDependants(t *testing.T) {
 	}{
 		"no tie":                  {staying: objects{brew}, candidates: objects{flags}},
 		"an owner":                {staying: secretOf("Brew", "drip"), candidates: objects{brew, flags}, want: map[string]string{"drip": takesKey}},
-		"an owner's namesake":     {staying: secretOf("Brew", "drip"), candidates: objects{successor}},
+		"a recreated owner":       {staying: secretOf("Brew", "drip"), candidates: objects{successor}},
 		"an owner's owner":        {staying: secretOf("Order", "first"), candidates: objects{brew}, others: objects{order}, want: map[string]string{"drip": takesKey}},
 		"an owner that is gone":   {staying: secretOf("Order", "first"), candidates: objects{brew}},
 		"an owner that is hidden": {staying: secretOf("Hidden", "x"), candidates: objects{brew, flags}, want: map[string]string{"drip": "unknown"}},

@@ -10,8 +10,11 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lock"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -105,29 +108,54 @@ func statesIn(ctx context.Context, cluster *kube.Cluster, namespace string) (sta
 	return states{namespace: found}, err
 }
 
-// Inventories returns what each release in a namespace owns, and which of them another run is changing.
-// The empty namespace means all. Releases with the same name count as one.
-func Inventories(ctx context.Context, cluster *kube.Cluster, namespace string) (owned map[string][]manifest.Owned, busy []string, err error) {
+// Inventories returns what clean-up needs to know of each release in a namespace. The empty namespace means all.
+// Releases with the same name count as one.
+func Inventories(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string]cleanup.Release, error) {
 	found, err := statesIn(ctx, cluster, namespace)
 	// Whoever may not list them may not list ConfigMaps at all, which clean-up says better.
 	if err != nil && !apierrors.IsForbidden(err) {
-		return nil, nil, err
+		return nil, err
 	}
-	owned = map[string][]manifest.Owned{}
 	var homes []store.Release
 	for namespace, byName := range found {
-		for name, state := range byName {
-			owned[name] = append(owned[name], state.Owned...)
+		for name := range byName {
 			homes = append(homes, store.Release{Namespace: namespace, Name: name})
 		}
 	}
 	locks := make([]error, len(homes))
 	kube.Each(homes, func(i int, home store.Release) { locks[i] = lock.For(cluster, home.Namespace, home.Name).Check(ctx) })
+	releases := map[string]cleanup.Release{}
 	for i, home := range homes {
+		state, known := found[home.Namespace][home.Name], releases[home.Name]
+		known.Owned, known.CustomKinds = append(known.Owned, state.Owned...), append(known.CustomKinds, customKinds(state)...)
 		// Where the lock cannot be read, the state still says whether the last run has ended.
-		if errors.As(locks[i], new(*lock.HeldError)) || locks[i] != nil && found[home.Namespace][home.Name].Outcome == record.Running {
-			busy = append(busy, home.Name)
+		known.Busy = known.Busy || errors.As(locks[i], new(*lock.HeldError)) || locks[i] != nil && state.Outcome == record.Running
+		releases[home.Name] = known
+	}
+	return releases, nil
+}
+
+// CustomKinds returns the custom kinds that the release has ever shipped.
+func (r *Release) CustomKinds() []schema.GroupKind { return customKinds(r.state) }
+
+func customKinds(state store.State) []schema.GroupKind {
+	kinds := make([]schema.GroupKind, len(state.CustomKinds))
+	for i, name := range state.CustomKinds {
+		kinds[i] = schema.ParseGroupKind(name)
+	}
+	return kinds
+}
+
+// customKindsOf returns the names of the custom kinds that some states list or remember.
+func customKindsOf(all ...store.State) []string {
+	names := sets.New[string]()
+	for _, state := range all {
+		names.Insert(state.CustomKinds...)
+		for _, object := range state.Owned {
+			if manifest.IsCustom(object.GroupKind()) {
+				names.Insert(object.GroupKind().String())
+			}
 		}
 	}
-	return owned, busy, nil
+	return slices.Sorted(maps.Keys(names))
 }

@@ -86,6 +86,7 @@ func replay(state store.State, later []*record.Record, manifests map[int][]manif
 			}
 			owned.markRendered(object.Ref())
 		}
+		state.CustomKinds = customKindsOf(state, store.State{Owned: owned.sorted()})
 		if applied && state.Outcome == record.Succeeded {
 			state.LastGood = number
 		}

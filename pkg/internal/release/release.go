@@ -84,6 +84,7 @@ func (r *Release) NotFound() error {
 func (r *Release) saveState(ctx context.Context, state store.State) error {
 	if !r.forbidden {
 		state.Version = r.state.Version
+		state.CustomKinds = customKindsOf(r.state, state)
 		saved, err := r.store.SaveState(ctx, state)
 		if err == nil {
 			r.state = saved

@@ -31,6 +31,8 @@ type State struct {
 	// LastGood is the newest revision that succeeded, or 0.
 	LastGood int              `json:"lastGood"`
 	Owned    []manifest.Owned `json:"owned"`
+	// CustomKinds are those that the release has ever shipped, as in "Certificate.cert-manager.io".
+	CustomKinds []string `json:"customKinds,omitempty"`
 	// RollbackFrom is the revision that the newest one set out to leave, if that is a rollback that has not succeeded.
 	RollbackFrom int `json:"rollbackFrom,omitempty"`
 	// Repositories are those that the release is shipped from, and Commit is the last shipped one.
