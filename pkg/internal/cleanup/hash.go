@@ -1,9 +1,6 @@
 package cleanup
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -14,8 +11,6 @@ import (
 
 // kustomize's generators cut base64 into lines of this length, and hash it that way. The server returns it whole.
 const base64Line = 70
-
-var suffixLetters = strings.NewReplacer("0", "g", "1", "h", "3", "k", "a", "m", "e", "t")
 
 // hashed is the document that kustomize hashes. Its fields are in alphabetical order, as a map's would be.
 type hashed struct {
@@ -31,7 +26,7 @@ type hashed struct {
 // hasOwnHash reports whether a live ConfigMap's or Secret's name ends in kustomize's hash of its content.
 func hasOwnHash(object *unstructured.Unstructured) bool {
 	_, suffix, ok := manifest.SplitHash(object.GetName())
-	return ok && slices.ContainsFunc(spellings(object), func(document hashed) bool { return document.suffix() == suffix })
+	return ok && slices.ContainsFunc(spellings(object), func(document hashed) bool { return manifest.HashSuffix(document) == suffix })
 }
 
 // spellings returns the ways of writing a manifest that the server would all store as this object.
@@ -50,12 +45,6 @@ func spellings(object *unstructured.Unstructured) []hashed {
 	absent, empty := cut, cut
 	absent.Data, empty.Data = "", map[string]string{}
 	return []hashed{absent, empty}
-}
-
-func (h hashed) suffix() string {
-	encoded, _ := json.Marshal(h) //nolint:errchkjson // It holds only strings.
-	sum := sha256.Sum256(encoded)
-	return suffixLetters.Replace(hex.EncodeToString(sum[:5]))
 }
 
 func inLines(values map[string]string) map[string]string {

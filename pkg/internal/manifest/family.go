@@ -1,6 +1,12 @@
 package manifest
 
-import "regexp"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"regexp"
+	"strings"
+)
 
 // kustomize writes ten hexadecimal digits, with 0, 1, 3, a and e turned into g, h, k, m and t.
 var hashedName = regexp.MustCompile(`^(.+)-([2456789bcdfghkmt]{10})$`)
@@ -19,4 +25,13 @@ func SplitHash(name string) (family, hash string, ok bool) {
 func (r Ref) Family() Ref {
 	r.Name, _, _ = SplitHash(r.Name)
 	return r
+}
+
+var suffixLetters = strings.NewReplacer("0", "g", "1", "h", "3", "k", "a", "m", "e", "t")
+
+// HashSuffix returns what kustomize appends to a generated name, given the document of texts that it hashes.
+func HashSuffix(document any) string {
+	encoded, _ := json.Marshal(document) //nolint:errchkjson // It holds only strings.
+	sum := sha256.Sum256(encoded)
+	return suffixLetters.Replace(hex.EncodeToString(sum[:5]))
 }

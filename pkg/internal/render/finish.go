@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/parallel"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
@@ -57,17 +56,12 @@ func (l *layer) output() ([]rendered, error) {
 func (l *layer) addHashes(step *trace.Step) error {
 	generated := slices.DeleteFunc(slices.Clone(l.objects.all()), func(o *object) bool { return !o.res.NeedHashSuffix() })
 	return l.apply(operation{step: step, edit: yamldoc.Edit{InPlace: true}, run: func(o *object) error {
-		// The hash of any other kind covers the lines and columns of its nodes.
-		hashed, isConfig := &o.res.RNode, o.id.Kind == manifest.ConfigMap.Kind || o.id.Kind == manifest.Secret.Kind
-		if !isConfig {
-			hashed = yamldoc.Unmarked(hashed)
-		}
-		hash, err := l.factory.RF().Hasher().Hash(hashed)
+		hash, err := l.hashOf(o)
 		if err != nil {
 			return o.unprintable()
 		}
 		o.res.StorePreviousId()
-		o.facts.Hashed = isConfig
+		o.facts.Hashed = o.isConfig()
 		return o.res.SetName(o.id.Name + "-" + hash)
 	}}, generated)
 }

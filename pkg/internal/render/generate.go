@@ -65,7 +65,7 @@ func (l *layer) generatorTask(directive trace.Directive, args types.GeneratorArg
 			}
 			values[pair.Key], pair.Value.Secret = pair.Value, pair.Value.Secret || directive == trace.SecretGenerate
 		}
-		res, err := generate(knownPairs{step.Pairs, l.validator})
+		res, err := generateInParts(step.Pairs, func(pairs []trace.Pair) (*resource.Resource, error) { return generate(knownPairs{pairs, l.validator}) })
 		if err != nil {
 			return err
 		}
@@ -102,9 +102,9 @@ func (l *layer) absorb(step *trace.Step, res *resource.Resource, edit yamldoc.Ed
 		return failure(step.At, "add 'behavior: merge' or 'behavior: replace'", "%s exists already", describeAll(holders))
 	}
 	return l.apply(operation{step: step, edit: edit, run: func(o *object) error {
-		old := l.factory.FromResource(o.res)
+		old := o.res
 		o.res = res
-		return old.AbsorbAll(l.factory.FromResource(res))
+		return l.override(old, res)
 	}}, holders)
 }
 

@@ -3,6 +3,7 @@ package render
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/builtins"
 	"sigs.k8s.io/kustomize/api/types"
@@ -24,23 +25,25 @@ func (l *layer) imageTask(image types.Image, reach *imageReach, entry *trace.Nod
 		pattern, invalid := regexp.Compile("^" + image.Name + "(:[a-zA-Z0-9_.{}-]*)?(@sha256:[a-zA-Z0-9_.{}-]*)?$")
 		var (
 			affected []*object
-			seen     []string
 			matched  bool
 		)
-		for _, o := range l.objects.all() {
+		for _, o := range reach.mayMatch(l.objects, image.Name) {
 			found := reach.of(o.facts.Root)
 			if invalid != nil && len(found.texts) > 0 {
 				return failure(step.At, "write the image's name; kustomize reads it as a regular expression", "%q cannot match an image", image.Name)
 			}
 			matches := slices.ContainsFunc(found.texts, pattern.MatchString)
-			if matched, seen = matched || matches, append(seen, found.texts...); matches || found.irregular {
+			if matched = matched || matches; matches || found.irregular {
 				affected = append(affected, o)
 			}
 		}
 		if !matched {
-			slices.Sort(seen)
-			step.Misses = []trace.Miss{{At: step.At, Target: trace.Target{Name: image.Name}, Images: slices.Compact(seen)}}
+			step.Misses = []trace.Miss{{At: step.At, Target: trace.Target{Name: image.Name}}}
+			if l.mayHint() {
+				step.Misses[0].Images = reach.all(l.objects)
+			}
 		}
+		defer reach.file(affected)
 		return l.apply(operation{step: step, run: alone(&builtins.ImageTagTransformerPlugin{ImageTag: image, FieldSpecs: reach.specs})}, affected)
 	}}
 }
@@ -49,6 +52,56 @@ func (l *layer) imageTask(image types.Image, reach *imageReach, entry *trace.Nod
 type imageReach struct {
 	specs types.FsSlice
 	known map[*trace.Node]reached
+	// byEnding has each object under the endings of its images' names, and an irregular one under "".
+	byEnding index[string]
+}
+
+// mayMatch returns at least the objects that an entry matches or has to look at, in order.
+func (r *imageReach) mayMatch(objects *set, name string) []*object {
+	// The name is a regular expression. In most, only dots are more than text, and all of those are in the host.
+	ending := name
+	if dot := strings.LastIndex(name, "."); dot >= 0 {
+		_, ending, _ = strings.Cut(name[dot:], "/")
+	}
+	if ending = withoutTag(ending); ending == "" || !isLiteral(strings.ReplaceAll(name, ".", "")) {
+		return objects.all()
+	}
+	if r.byEnding == nil {
+		r.byEnding = index[string]{}
+		r.file(objects.all())
+	}
+	return r.byEnding.find(ending, "")
+}
+
+func (r *imageReach) file(objects []*object) {
+	for i := 0; r.byEnding != nil && i < len(objects); i++ {
+		o, found := objects[i], r.of(objects[i].facts.Root)
+		if delete(r.byEnding[""], o); found.irregular {
+			r.byEnding.file(o, "")
+		}
+		for _, image := range found.texts {
+			for ending := withoutTag(image); ending != ""; _, ending, _ = strings.Cut(ending, "/") {
+				r.byEnding.file(o, ending)
+			}
+		}
+	}
+}
+
+func withoutTag(image string) string {
+	start := strings.LastIndex(image, "/") + 1
+	if tag := strings.IndexAny(image[start:], ":@"); tag >= 0 {
+		return image[:start+tag]
+	}
+	return image
+}
+
+// all returns the images that there are, sorted.
+func (r *imageReach) all(objects *set) (images []string) {
+	for _, o := range objects.all() {
+		images = append(images, r.of(o.facts.Root).texts...)
+	}
+	slices.Sort(images)
+	return slices.Compact(images)
 }
 
 func (r *imageReach) of(root *trace.Node) reached {

@@ -6,6 +6,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/widemerge"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
@@ -54,9 +55,9 @@ func (l *layer) merge(step *trace.Step, patches []mergePatch, target *types.Sele
 		direct := target == nil && step.Directive == trace.Patches
 		err = l.apply(operation{step: step, edit: patch.edit, patch: patch.text, run: func(o *object) error {
 			if direct {
-				return o.res.ApplySmPatch(patch.res)
+				return mergeInto(o.res, patch.res)
 			}
-			return o.res.ApplySmPatch(patch.copyFor(o))
+			return mergeInto(o.res, patch.copyFor(o))
 		}}, objects)
 		if !direct {
 			err = cmp.Or(err, l.checkUnique(step.At))
@@ -65,6 +66,30 @@ func (l *layer) merge(step *trace.Step, patches []mergePatch, target *types.Sele
 			return err
 		}
 	}
+	return nil
+}
+
+// mergeInto merges a patch as kustomize does: the object keeps its identity, but for what the patch's options allow.
+func mergeInto(res, patch *resource.Resource) error {
+	was := res.CurId()
+	if patch.NameChangeAllowed() || patch.KindChangeAllowed() {
+		res.StorePreviousId()
+	}
+	merged, err := widemerge.Merge(&res.RNode, &patch.RNode)
+	if merged == nil {
+		res.SetYNode(nil)
+	}
+	if err != nil || res.IsNilOrEmpty() {
+		return err
+	}
+	if !patch.KindChangeAllowed() {
+		res.SetKind(was.Kind)
+	}
+	// kustomize goes on whatever these say.
+	if !patch.NameChangeAllowed() {
+		_ = res.SetName(was.Name)
+	}
+	_ = res.SetNamespace(was.Namespace)
 	return nil
 }
 

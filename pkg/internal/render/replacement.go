@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,16 +67,19 @@ func (l *layer) replacementFile(path string, at manifest.Position) ([]task, erro
 	})
 }
 
-// replacer is one replacement at work.
+// standInKind is that of the object through which the library's filter gets the source's value.
+const standInKind = "kubectl-kz-source"
+
+// replacer is one replacement at work. The library's filter would hold every object against every target,
+// so it is given one field of one object at a time.
 type replacer struct {
 	*layer
 	types.Replacement
 
 	step  *trace.Step
 	entry *trace.Node
-	// selected has the objects of each target.
-	selected [][]*object
-	// source is the value that is copied, as far as its place and type go.
+	// value is what is copied, and source its snapshot, as far as its place and type go.
+	value  *kyaml.Node
 	source *trace.Node
 }
 
@@ -84,57 +88,146 @@ func (l *layer) replacementTask(spec types.Replacement, entry *trace.Node) task 
 	return task{r.step, r.replace}
 }
 
-// replace gives the library's filter only the objects that can be its source or targets.
 func (r *replacer) replace() error {
 	if r.Source == nil && r.SourceValue == nil || r.Targets == nil {
 		return failure(r.step.At, "give it both", "a replacement needs a source and targets")
 	}
-	involved, err := r.findSource()
-	if err != nil {
+	if err := r.findSource(); err != nil {
 		return err
 	}
-	if err := r.selectTargets(); err != nil {
+	// The source's options must be valid even if no target selects anything.
+	if err := r.filter([]*types.TargetSelector{}); err != nil {
 		return err
 	}
-	targets := inOrder(slices.Concat(r.selected...))
-	var nodes []*kyaml.RNode
-	for _, o := range inOrder(append(involved, targets...)) {
-		nodes = append(nodes, &o.res.RNode)
+	for i, target := range r.Targets {
+		if err := r.replaceIn(target, item(r.entry, "targets", i)); err != nil {
+			return err
+		}
 	}
-	if _, err := (replacement.Filter{Replacements: []types.Replacement{r.Replacement}}).Filter(nodes); err != nil {
-		return r.explain(err, involved)
-	}
-	if err := r.record(targets); err != nil {
-		return err
-	}
-	return r.noteMisses()
+	return nil
 }
 
-func (r *replacer) findSource() ([]*object, error) {
-	if r.source = r.entry.Setting("sourceValue"); r.Source == nil {
-		return nil, nil
+func (r *replacer) findSource() error {
+	if r.Source == nil {
+		r.source, r.value = r.entry.Setting("sourceValue"), &kyaml.Node{Kind: kyaml.ScalarNode, Value: *r.SourceValue}
+		return nil
 	}
-	among := r.objects.all()
-	if r.Source.Name != "" {
-		among = r.objects.named(r.Source.Name, func(*object) bool { return true })
-	}
-	sources := slices.DeleteFunc(slices.Clone(among), func(o *object) bool {
+	literal := resid.ResId{Name: regexp.QuoteMeta(r.Source.Name), Gvk: resid.Gvk{Kind: regexp.QuoteMeta(r.Source.Kind)}}
+	sources := slices.DeleteFunc(slices.Clone(r.objects.mayMatch(&types.Selector{ResId: literal})), func(o *object) bool {
 		return !o.ever(func(id resid.ResId) bool { return id.IsSelectedBy(r.Source.ResId) })
 	})
-	switch at := setting(r.entry, "source").At; len(sources) {
-	case 0:
-		return nil, failure(at, "check its kind, name and namespace", "the source selects no object")
-	case 1:
-		r.source = followFieldPath(sources[0].facts.Root, cmp.Or(r.Source.FieldPath, types.DefaultReplacementFieldPath))
-		return sources, nil
-	default:
-		return nil, failure(at, "narrow it to one", "the source selects %s", describeAll(sources))
+	text, path := setting(r.entry, "source"), cmp.Or(r.Source.FieldPath, types.DefaultReplacementFieldPath)
+	if len(sources) == 0 {
+		return failure(text.At, "check its kind, name and namespace", "the source selects no object")
+	} else if len(sources) > 1 {
+		return failure(text.At, "narrow it to one", "the source selects %s", describeAll(sources))
 	}
+	value, err := sources[0].res.Pipe(kyaml.Lookup(utils.SmarterPathSplitter(path, ".")...))
+	if err != nil || value.IsNilOrEmpty() {
+		return failure(setting(text, "fieldPath").At, "check the path; write a key that has dots as [a.b]", "%s has no %s", describeAll(sources), path)
+	}
+	// kustomize cuts a part out once. A whole value changes along with the source, if that is a target too.
+	if r.Source.Options != nil && r.Source.Options.Delimiter != "" {
+		value = value.Copy()
+	}
+	r.source, r.value = followFieldPath(sources[0].facts.Root, path), value.YNode()
+	return nil
+}
+
+// filter has the library copy the value to some objects.
+func (r *replacer) filter(targets []*types.TargetSelector, objects ...*kyaml.RNode) error {
+	spec := types.Replacement{SourceValue: r.SourceValue, Targets: targets}
+	if r.Source != nil {
+		standIn := kyaml.NewMapRNode(&map[string]string{kyaml.KindField: standInKind})
+		standIn.YNode().Content = append(standIn.YNode().Content, &kyaml.Node{Kind: kyaml.ScalarNode, Value: "value"}, r.value)
+		spec.Source = &types.SourceSelector{ResId: resid.NewResIdKindOnly(standInKind, ""), FieldPath: "value", Options: r.Source.Options}
+		objects = append(objects, standIn)
+	}
+	_, err := replacement.Filter{Replacements: []types.Replacement{spec}}.Filter(objects)
+	return err
+}
+
+func (r *replacer) replaceIn(target *types.TargetSelector, text *trace.Node) error {
+	if target == nil || target.Select == nil {
+		return failure(text.At, "say which objects it means under 'select'", "this target selects nothing")
+	}
+	objects, err := r.objects.replaced(target)
+	if err != nil {
+		return explain(err, text.At, "the target cannot be used", "")
+	}
+	if len(objects) == 0 {
+		unrejected, _ := r.objects.replaced(&types.TargetSelector{Select: target.Select})
+		miss := r.miss(text.At, target.Select, everyName)
+		miss.Rejected = len(unrejected) > 0
+		r.step.Misses = append(r.step.Misses, miss)
+	}
+	r.step.Partial = r.step.Partial || target.Options != nil && target.Options.Delimiter != ""
+	op := operation{step: r.step, edit: r.edit(text.At), run: func(o *object) error { return r.write(o, target, text) }}
+	// One after the other, since the source may be among them.
+	for one := range slices.Chunk(objects, 1) {
+		if err := r.apply(op, one); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *replacer) write(o *object, target *types.TargetSelector, text *trace.Node) error {
+	paths := target.FieldPaths
+	if len(paths) == 0 {
+		paths = []string{types.DefaultReplacementFieldPath}
+	}
+	for i, path := range paths {
+		at := item(text, "fieldPaths", i).At
+		for range copiesAt(o.facts.Root, utils.SmarterPathSplitter(path, ".")) {
+			if err := r.parser.Copy(r.value, at); err != nil {
+				return err
+			}
+		}
+		err := r.filter([]*types.TargetSelector{{
+			Select: &types.Selector{}, Reject: []*types.Selector{{ResId: resid.NewResIdKindOnly(standInKind, "")}},
+			FieldPaths: []string{path}, Options: target.Options,
+		}}, &o.res.RNode)
+		if err != nil && strings.Contains(err.Error(), `" in replacement target`) {
+			return failure(at, "check the path, narrow the target, or set options.create", "%s is missing in a target, which selects %s", path, describeAll([]*object{o}))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copiesAt returns how many values a path writes: one, unless it has a * for all items of a list.
+func copiesAt(node *trace.Node, path []string) int {
+	star := slices.Index(path, "*")
+	if star < 0 {
+		return 1
+	}
+	copies := 0
+	for _, item := range followSteps(node, path[:star]).Items() {
+		copies += copiesAt(item, path[star+1:])
+	}
+	return max(copies, 1)
+}
+
+func (r *replacer) edit(at manifest.Position) yamldoc.Edit {
+	copiesSecret := r.source.HoldsSecret()
+	return yamldoc.Edit{Secret: func(string) bool { return copiesSecret }, Source: func(_ []string, written *trace.Node) *trace.Node {
+		source := &trace.Node{Kind: written.Kind, At: at, Value: written.Value, Typed: written.Typed}
+		if r.source.Is(trace.String) && (written.Is(trace.Number) || written.Is(trace.Bool)) {
+			source.Typed = cmp.Or(written.Typed, written.Value)
+		}
+		return source
+	}}
 }
 
 // followFieldPath returns the value at a replacement's field path, or the deepest one that can be found on the way.
 func followFieldPath(node *trace.Node, fieldPath string) *trace.Node {
-	for _, part := range utils.SmarterPathSplitter(fieldPath, ".") {
+	return followSteps(node, utils.SmarterPathSplitter(fieldPath, "."))
+}
+
+func followSteps(node *trace.Node, steps []string) *trace.Node {
+	for _, part := range steps {
 		next := node.Follow(part)
 		if key, value, err := kyaml.SplitIndexNameValue(part); err == nil && kyaml.IsListIndex(part) {
 			next = node.Item(slices.IndexFunc(node.Items(), func(item *trace.Node) bool { return item.Get(key).Text() == value }))
@@ -145,95 +238,4 @@ func followFieldPath(node *trace.Node, fieldPath string) *trace.Node {
 		node = next
 	}
 	return node
-}
-
-func (r *replacer) selectTargets() error {
-	r.selected = make([][]*object, len(r.Targets))
-	for i, target := range r.Targets {
-		if target == nil || target.Select == nil {
-			return failure(r.targetAt(i), "say which objects it means under 'select'", "this target selects nothing")
-		}
-		var err error
-		if r.selected[i], err = r.objects.replaced(target); err != nil {
-			return explain(err, r.targetAt(i), "the target cannot be used", "")
-		}
-		r.step.Partial = r.step.Partial || target.Options != nil && target.Options.Delimiter != ""
-	}
-	return nil
-}
-
-func (r *replacer) targetAt(i int) manifest.Position { return item(r.entry, "targets", i).At }
-
-func (r *replacer) record(targets []*object) error {
-	copiesSecret := r.source.HoldsSecret()
-	secret := func(string) bool { return copiesSecret }
-	for _, o := range targets {
-		edit := yamldoc.Edit{Secret: secret, Source: func(path []string, written *trace.Node) *trace.Node {
-			source := &trace.Node{At: r.targetAt(r.writerOf(o, path)), Value: written.Value, Typed: written.Typed}
-			if r.source.Is(trace.String) && (written.Is(trace.Number) || written.Is(trace.Bool)) {
-				source.Typed = cmp.Or(written.Typed, written.Value)
-			}
-			return source
-		}}
-		if err := r.apply(operation{step: r.step, edit: edit}, []*object{o}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// writerOf returns which of the targets that selected an object is the likeliest to have written at a path.
-func (r *replacer) writerOf(o *object, path []string) int {
-	writer, most := 0, -1
-	for i, target := range r.Targets {
-		if _, found := slices.BinarySearchFunc(r.selected[i], o, func(a, b *object) int { return a.order - b.order }); !found {
-			continue
-		}
-		fieldPaths, shared := strings.Join(target.FieldPaths, " "), 0
-		for _, key := range path {
-			if strings.Contains(fieldPaths, key) {
-				shared++
-			}
-		}
-		if shared > most {
-			writer, most = i, shared
-		}
-	}
-	return writer
-}
-
-// noteMisses notes each target that selected nothing, neither before the replacement nor after what earlier targets changed.
-func (r *replacer) noteMisses() error {
-	for i, target := range r.Targets {
-		if len(r.selected[i]) > 0 {
-			continue
-		}
-		after, err := r.objects.replaced(target)
-		unrejected, _ := r.objects.replaced(&types.TargetSelector{Select: target.Select})
-		if err != nil {
-			return err
-		} else if len(after) == 0 {
-			miss := r.miss(r.targetAt(i), target.Select, everyName)
-			miss.Rejected = len(unrejected) > 0
-			r.step.Misses = append(r.step.Misses, miss)
-		}
-	}
-	return nil
-}
-
-func (r *replacer) explain(err error, sources []*object) error {
-	message := err.Error()
-	if strings.Contains(message, "is missing for replacement source") {
-		source := setting(r.entry, "source")
-		return failure(setting(source, "fieldPath").At, "check the path; write a key that has dots as [a.b]", "%s has no %s", describeAll(sources), r.Source.FieldPath)
-	}
-	for i, target := range r.Targets {
-		for j, path := range target.FieldPaths {
-			if len(r.selected[i]) > 0 && strings.Contains(message, `field "`+path+`" in replacement target`) {
-				return failure(item(item(r.entry, "targets", i), "fieldPaths", j).At, "check the path, narrow the target, or set options.create",
-					"%s is missing in a target, which selects %s", path, describeAll(r.selected[i]))
-			}
-		}
-	}
-	return err
 }

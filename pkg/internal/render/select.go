@@ -3,18 +3,11 @@ package render
 import (
 	"regexp"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/kustomize/api/types"
 )
 
 func isLiteral(pattern string) bool { return pattern != "" && regexp.QuoteMeta(pattern) == pattern }
-
-// mayMatch returns at least the objects that have or had a name that a regular expression matches whole.
-func (s *set) mayMatch(pattern string) []*object {
-	if !isLiteral(pattern) {
-		return s.all()
-	}
-	return s.named(pattern, func(*object) bool { return true })
-}
 
 // selected returns the objects that a patch's target selects. It sees the first and the current name.
 func (s *set) selected(target *types.Selector) ([]*object, error) {
@@ -23,7 +16,7 @@ func (s *set) selected(target *types.Selector) ([]*object, error) {
 		return nil, err
 	}
 	var found []*object
-	for _, o := range s.mayMatch(target.Name) {
+	for _, o := range s.mayMatch(target) {
 		first := o.first()
 		if !patterns.MatchGvk(o.id.Gvk) || !patterns.MatchName(first.Name) && !patterns.MatchName(o.id.Name) ||
 			!patterns.MatchNamespace(first.EffectiveNamespace()) && !patterns.MatchNamespace(o.id.EffectiveNamespace()) {
@@ -54,8 +47,14 @@ func (s *set) replaced(target *types.TargetSelector) ([]*object, error) {
 	if err != nil {
 		return nil, err
 	}
+	// kustomize reads these even if no name matches.
+	for _, selector := range []string{target.Select.LabelSelector, target.Select.AnnotationSelector} {
+		if _, err := labels.Parse(selector); err != nil {
+			return nil, err
+		}
+	}
 	var found []*object
-	for _, o := range s.mayMatch(target.Select.Name) {
+	for _, o := range s.mayMatch(target.Select) {
 		if !o.ever(patterns.Selects) || patterns.RejectsAny(o.all()) {
 			continue
 		}

@@ -62,6 +62,9 @@ type set struct {
 	repeats int
 	deleted int
 	added   int
+	// byTrait is nil until there have been many searches.
+	byTrait  index[trait]
+	searches int
 }
 
 func newSet() *set { return &set{byName: map[string][]*object{}, holders: map[identity]int{}} }
@@ -84,6 +87,7 @@ func (s *set) add(o *object) (holder *object) {
 	s.list = append(s.list, o)
 	s.count(o.id, 1)
 	s.index(o, nil)
+	s.refile(o)
 	return nil
 }
 
@@ -112,6 +116,7 @@ func (s *set) rename(o *object, to identities) {
 		s.count(to.id, 1)
 		s.index(o, from.all())
 	}
+	s.refile(o)
 }
 
 func (s *set) remove(o *object) {
