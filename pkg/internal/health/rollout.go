@@ -37,7 +37,7 @@ func (c *Checker) await(ctx context.Context, running *Running) error {
 }
 
 func (c *Checker) rolloutOptions() rollout.Options {
-	return rollout.Options{Timeout: c.Options.Timeout, Progress: c.Journal.Progress.Rollouts, Secrets: c.Secrets}
+	return rollout.Options{Timeout: c.Options.Timeout, Health: c.Settings.Health, Progress: c.Journal.Progress.Rollouts, Secrets: c.Secrets}
 }
 
 func (c *Checker) observe(ctx context.Context, running *Running) error {

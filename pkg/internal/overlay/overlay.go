@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/policy"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/probe"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/readiness"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
@@ -75,7 +76,9 @@ func Load(from Source, secrets *redact.Redactor) (*Overlay, error) {
 	if o.Blocked() != nil {
 		return o, nil // The findings are the likely cause of anything that is missing.
 	}
-	return o, errors.Join(effective.Validate(o.Settings.Endpoints, o.Objects), probe.Validate(o.Settings.Probes, o.Objects))
+	return o, errors.Join(
+		readiness.Validate(o.Settings.Health, o.Objects), effective.Validate(o.Settings.Endpoints, o.Objects), probe.Validate(o.Settings.Probes, o.Objects),
+	)
 }
 
 // Render returns an overlay's objects, and checks nothing. The redactor learns its Secrets. The overlay is never nil.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/readiness"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
@@ -20,14 +21,19 @@ import (
 type subject struct {
 	Target
 	ref manifest.Ref
-	// selector is nil unless the subject is a workload.
+	// rule is nil for a built-in kind that kz.yaml has no rule for.
+	rule *readiness.Rule
+	// A built-in workload's Pods are found by its selector, and those of a CronJob or custom resource byOwner.
 	selector *metav1.LabelSelector
+	byOwner  bool
 
 	live        *unstructured.Unstructured
 	gone        bool
 	pods        map[types.UID]*corev1.Pod
 	replicaSets map[types.UID]*appsv1.ReplicaSet
 
+	// podsChangedAt is when a long-running Pod was last added, changed or removed.
+	podsChangedAt time.Time
 	// lastStarting holds each Pod as it was when one of its containers was last seen starting.
 	lastStarting map[types.UID]*corev1.Pod
 
@@ -41,13 +47,13 @@ type cache struct {
 	subjects []*subject
 	byUID    map[types.UID]*subject
 	index    selectorIndex
-	// selectedBy holds the workloads whose selector matches each Pod.
+	// selectedBy holds, for each Pod, the workloads whose selector matches it and the subject that has it by owner.
 	selectedBy map[types.UID][]*subject
 	events     eventLog
 	dirty      map[*subject]bool
 }
 
-func newCache(targets []Target) *cache {
+func newCache(targets []Target, rules *readiness.Rules) *cache {
 	c := &cache{
 		byUID:      map[types.UID]*subject{},
 		selectedBy: map[types.UID][]*subject{},
@@ -56,12 +62,16 @@ func newCache(targets []Target) *cache {
 	}
 	var workloads []*subject
 	for _, target := range targets {
-		if judgeOf(target.Object) == nil {
+		ref := target.ref()
+		rule := rules.For(ref)
+		if judgeOf(target.Object, rule) == nil {
 			continue
 		}
 		s := &subject{
 			Target:       target,
-			ref:          target.ref(),
+			ref:          ref,
+			rule:         rule,
+			byOwner:      ref.GroupKind() == manifest.CronJob || manifest.IsCustom(ref.GroupKind()) && ref.Namespace != "" && !rule.NoPods && !rule.Skip,
 			selector:     workload.Selector(target.Object),
 			live:         target.Object,
 			lastStarting: map[types.UID]*corev1.Pod{},
@@ -93,16 +103,21 @@ func (c *cache) store(next delta) {
 			}
 		}
 	case *corev1.Pod:
-		c.storePod(object, next.gone)
+		c.storePod(object, nil, next.gone)
+	case ownedPod:
+		c.storePod(object.Pod, object.owner, next.gone)
 	case *corev1.Event:
 		c.storeEvent(object, next.gone)
 	}
 }
 
-func (c *cache) storePod(pod *corev1.Pod, gone bool) {
+func (c *cache) storePod(pod *corev1.Pod, owner *subject, gone bool) {
 	// A failed Job's Pod may be removed at once, and is all that says why it failed.
-	if owner := c.controllerOf(pod); owner != nil && owner.ref.GroupKind() == manifest.Job && pod.Status.Phase == corev1.PodFailed {
+	if job := c.controllerOf(pod); job != nil && job.ref.GroupKind() == manifest.Job && pod.Status.Phase == corev1.PodFailed {
 		gone = false
+	}
+	if owner != nil && isLongRunning(pod) {
+		owner.podsChangedAt = time.Now()
 	}
 	for _, s := range c.selectedBy[pod.UID] {
 		delete(s.pods, pod.UID)
@@ -113,6 +128,9 @@ func (c *cache) storePod(pod *corev1.Pod, gone bool) {
 		return
 	}
 	c.selectedBy[pod.UID] = c.index.selecting(pod)
+	if owner != nil {
+		c.selectedBy[pod.UID] = append(c.selectedBy[pod.UID], owner)
+	}
 	for _, s := range c.selectedBy[pod.UID] {
 		s.pods[pod.UID], c.dirty[s] = pod, true
 	}

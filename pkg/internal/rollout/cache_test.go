@@ -37,7 +37,7 @@ func TestNoSelectedPodIsMissed(t *testing.T) {
 }
 
 // The watchers run apart, so a Pod can be reported before its ReplicaSet, and an event before its Pod.
-func TestTheOrderOfNewsDoesNotMatter(t *testing.T) {
+func TestTheOrderOfUpdatesDoesNotMatter(t *testing.T) {
 	all := see(
 		deployment(surging), replicaSet("old"), replicaSet("new"), oldPod(isReady), newPod(waitsFor("ContainerCreating", "")),
 		event("shop-new-a", "FailedMount", `secret "tls" not found`, "11:59"),
@@ -49,7 +49,7 @@ func TestTheOrderOfNewsDoesNotMatter(t *testing.T) {
 			tracker.judgeDirty()
 		}
 		if got := tracker.subjects[0].verdict; fate(got) != fails || len(got.pods) != 2 || tracker.counts.unfinished != 1 {
-			t.Fatalf("it %s with %d Pods and the tally %+v", fate(got), len(got.pods), tracker.counts)
+			t.Fatalf("it %s with %d Pods and the counts %+v", fate(got), len(got.pods), tracker.counts)
 		}
 	})
 }
@@ -65,7 +65,7 @@ func TestAPodThatIsRelabelledOrGoneLeavesItsWorkload(t *testing.T) {
 }
 
 // The cost of one Pod's update must not grow with the release.
-func BenchmarkNewsOfOnePod(b *testing.B) {
+func BenchmarkUpdateOfOnePod(b *testing.B) {
 	for _, size := range []int{10, 1000} {
 		b.Run(fmt.Sprint(size, "-workloads"), func(b *testing.B) {
 			s := rolling()

@@ -14,7 +14,7 @@ const selectedNodeAnnotation = "volume.kubernetes.io/selected-node"
 
 func judgeClaim(v *view, claim *corev1.PersistentVolumeClaim) verdict {
 	if claim.Status.Phase == corev1.ClaimBound {
-		return done("bound")
+		return done("bound").withoutPods()
 	}
 	if claim.Status.Phase == corev1.ClaimLost {
 		return failed("its volume is gone", "", "restore PersistentVolume/"+claim.Spec.VolumeName+", or recreate the claim")
@@ -58,7 +58,7 @@ func (v *view) lacksClass(claim *corev1.PersistentVolumeClaim, event *corev1.Eve
 
 func judgeLoadBalancer(_ *view, service *corev1.Service) verdict {
 	if len(service.Status.LoadBalancer.Ingress) == 0 {
-		return done("no address yet").warning("the LoadBalancer has no external address yet")
+		return done("no address yet").withoutPods().warning("the LoadBalancer has no external address yet")
 	}
-	return done("has an address")
+	return done("has an address").withoutPods()
 }

@@ -19,7 +19,7 @@ const (
 // Confirm looks again, after a pause, at the Pods that [Wait] returned. If one has crashed or is no longer
 // Ready, the error is an [*Error]. A Pod that has been deleted is none: its controller makes another.
 func Confirm(ctx context.Context, cluster *kube.Cluster, targets []Target, pods []workload.OwnedPod, pause time.Duration) error {
-	if len(pods) == 0 {
+	if pods = mustStayUp(pods); len(pods) == 0 {
 		return nil
 	}
 	if err := kube.Sleep(ctx, pause); err != nil {

@@ -1,115 +1,118 @@
 package rollout
 
 import (
-	"cmp"
-	"fmt"
 	"reflect"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/readiness"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 const (
 	// A controller gets this long to answer a write. Many kinds have none, and nothing says which.
 	statusGrace = 2 * time.Second
 	// An older write has had that time already, even if the clocks differ a little.
-	recently = 10 * time.Second
+	recentWrite = 10 * time.Second
+	// An operator that replaces Pods one by one makes the next within this time.
+	podsSettleAfter = time.Second
 )
 
-// condition is read loosely, since custom resources keep to no one schema.
-type condition struct {
-	status, reason, message string
-	generation              int64
-	hasGeneration           bool
-}
-
-func judgeCustom(v *view) verdict {
-	if suspended, _, _ := unstructured.NestedBool(v.live.Object, "spec", "suspend"); suspended {
-		return done("suspended").unchecked("suspended, so its controller does not act on it")
-	}
-	status := manifest.MapAt(v.live.Object, "status")
-	conditions := conditionsOf(status)
-	readiness, stalled := cmp.Or(conditions["Ready"], conditions["Available"]), conditions["Stalled"]
-	observed, hasGeneration := observedGeneration(status)
-	if reported := cmp.Or(readiness, stalled); reported != nil && reported.hasGeneration {
-		if !hasGeneration || reported.generation < observed {
-			observed = reported.generation
-		}
-		hasGeneration = true
-	}
+// judgeByRule is for custom resources, and for any object that kz.yaml has a rule for.
+func judgeByRule(v *view) verdict {
+	status := v.rule.Status(v.live)
+	unanswered := !status.HasGeneration && v.justWritten() && !v.statusWrittenSince()
 	next := "see `" + describeCommand(v.ref) + "`, and the log of its controller"
 
-	switch unanswered := !hasGeneration && awaitsAnswer(v); {
-	case hasGeneration && observed < generationToSee(v):
-		return unobserved()
-	case unanswered && v.waited < statusGrace:
+	switch {
+	case status.State == readiness.Unobserved:
 		result := unobserved()
-		result.timed = true
+		return result.because(problem{summary: result.message, detail: status.Detail, next: next, grace: untilTimeout})
+	case v.waited < statusGrace && (unanswered || status.State == readiness.Unknown && v.justWritten()):
+		return unobserved().untilTick()
+	case status.State == readiness.Failed && !unanswered:
+		result := failed("its controller reports a failure", status.Detail, next)
+		result.problems = append(result.problems, v.ownedPodProblems()...)
 		return result
-	case stalled.holds() && !unanswered:
-		return failed("its controller has given up", stalled.String(), next)
-	case readiness != nil && !readiness.holds():
-		return waiting("not ready").because(problem{summary: "it is not ready", detail: readiness.String(), next: next, grace: untilTimeout})
-	case conditions["Reconciling"].holds():
-		return waiting("reconciling")
-	case readiness == nil:
-		return done("applied").unchecked("no Ready condition to wait for")
+	case status.State <= readiness.Failed:
+		notReady := problem{summary: "it is not ready", detail: status.Detail, next: next, grace: untilTimeout}
+		return waiting("not ready").because(append(v.ownedPodProblems(), notReady)...)
+	case status.State == readiness.Held:
+		return done("not waited for").unchecked(status.Unchecked)
+	case v.rule.IsStandard() && v.podsMayStillChange():
+		return waiting("its Pods may still change").untilTick()
+	case status.State == readiness.Unknown:
+		return v.confirmedByPods(done("applied").unchecked(status.Unchecked))
 	case unanswered:
-		return done("ready").unchecked("Ready dates from before the change, and the status does not say which generation it is about")
+		return v.confirmedByPods(done("ready").unchecked("its status dates from before the change, and does not say which generation it is about"))
 	}
-	return done("ready")
+	return v.confirmedByPods(done("ready"))
 }
 
-// generationToSee allows for a kind without a status subresource, where each write of the status is a generation too.
-func generationToSee(v *view) int64 {
-	for _, entry := range v.live.GetManagedFields() {
-		if entry.Subresource == "" && fieldsOf(entry)["f:status"] != nil {
-			return v.live.GetGeneration() - 1
-		}
-	}
-	return v.live.GetGeneration()
+// judgeCronJob waits for no run. It fails only if one that has begun cannot start.
+func judgeCronJob(v *view) verdict { return v.confirmedByPods(done("applied")) }
+
+func (v *view) justWritten() bool {
+	return v.now.Add(-v.waited).Sub(manifest.LastWrite(v.applied)) <= recentWrite
 }
 
-// awaitsAnswer reports whether the object was just written, and its status has not been since.
-func awaitsAnswer(v *view) bool {
-	written := manifest.LastWrite(v.applied)
-	if v.now.Add(-v.waited).Sub(written) > recently {
+func (v *view) statusWrittenSince() bool {
+	if answer := manifest.LastEntry(v.live, true); answer != nil && answer.Time.After(manifest.LastWrite(v.applied)) {
+		return true
+	}
+	return !reflect.DeepEqual(v.applied.Object["status"], v.live.Object["status"])
+}
+
+// podsMayStillChange is for an operator that calls itself Ready as soon as it has updated a workload of its own.
+func (v *view) podsMayStillChange() bool {
+	if !v.justWritten() {
 		return false
 	}
-	if answer := manifest.LastEntry(v.live, true); answer != nil && answer.Time.After(written) {
-		return false
+	pods := slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool { return !isLongRunning(pod) })
+	if len(pods) == 0 && v.podsChangedAt.IsZero() {
+		return v.waited < statusGrace && workload.DeclaresPods(v.live)
 	}
-	was, is := manifest.MapAt(v.applied.Object, "status"), manifest.MapAt(v.live.Object, "status")
-	return reflect.DeepEqual(was, is) || is["conditions"] == nil
+	return v.now.Sub(v.podsChangedAt) < podsSettleAfter || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil && v.now.Before(pod.DeletionTimestamp.Add(longGrace))
+	})
 }
 
-func conditionsOf(status map[string]any) map[string]*condition {
-	conditions := map[string]*condition{}
-	for _, fields := range manifest.MapsAt(status, "conditions") {
-		found := &condition{
-			status:  fmt.Sprint(fields["status"]),
-			reason:  manifest.StringAt(fields, "reason"),
-			message: manifest.StringAt(fields, "message"),
+// confirmedByPods holds back a good verdict for a new Pod that is not up. A rule of kz.yaml needs no confirmation.
+func (v *view) confirmedByPods(result verdict) verdict {
+	if len(v.activePods()) == 0 && workload.DeclaresPods(v.live) {
+		return result.unchecked("kz found no running Pod of it, so none was checked")
+	}
+	problems := v.ownedPodProblems()
+	blocking := slices.DeleteFunc(slices.Clone(problems), func(found problem) bool {
+		return found.grace == untilTimeout && (!v.isNew(found.pod) || !isLongRunning(found.pod) || finished(found.pod))
+	})
+	if len(blocking) > 0 && (v.rule == nil || !v.rule.Own) {
+		return waiting("%s not ready", manifest.Count(len(blocking), "Pod")).because(blocking...)
+	}
+	if faulty := find(problems, func(found problem) bool { return found.cause != causeSlow && !finished(found.pod) }); faulty != nil {
+		return result.warning(podRef(faulty.pod).String() + ": " + faulty.summary)
+	}
+	return result
+}
+
+// ownedPodProblems diagnoses Pods whose revision kz cannot tell. Only one made since the last write can end the wait.
+func (v *view) ownedPodProblems() []problem {
+	problems := v.diagnoseAll(slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || finished(pod) && !v.isNew(pod)
+	}))
+	for i, found := range problems {
+		if !v.isNew(found.pod) || finished(found.pod) || found.isCrash() && !isLongRunning(found.pod) {
+			problems[i].grace = untilTimeout
 		}
-		found.generation, found.hasGeneration = observedGeneration(fields)
-		conditions[manifest.StringAt(fields, "type")] = found
 	}
-	return conditions
+	return problems
 }
 
-// observedGeneration accepts a number in a string, as Argo Rollouts writes it.
-func observedGeneration(fields map[string]any) (int64, bool) {
-	generation, err := strconv.ParseInt(fmt.Sprint(fields["observedGeneration"]), 10, 64)
-	return generation, err == nil && generation != 0
+func (v *view) isNew(pod *corev1.Pod) bool {
+	return !pod.CreationTimestamp.Time.Before(manifest.LastWrite(v.applied))
 }
 
-func (c *condition) holds() bool {
-	return c != nil && strings.EqualFold(c.status, string(metav1.ConditionTrue))
-}
-
-func (c *condition) String() string { return strings.Trim(c.reason+": "+c.message, ": ") }
+func isLongRunning(pod *corev1.Pod) bool { return pod.Spec.RestartPolicy == corev1.RestartPolicyAlways }

@@ -8,8 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
-
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
@@ -77,8 +75,7 @@ func withoutHash(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 // rejected returns the Pods that a node turned away or evicted since the change. The controller makes others.
 func (v *view) rejected(set *appsv1.ReplicaSet) []problem {
 	return tolerated(v.diagnoseAll(slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool {
-		return controllerUID(pod) != set.UID || !finished(pod) || pod.DeletionTimestamp != nil ||
-			pod.CreationTimestamp.Time.Before(manifest.LastWrite(v.applied))
+		return controllerUID(pod) != set.UID || !finished(pod) || pod.DeletionTimestamp != nil || !v.isNew(pod)
 	})))
 }
 

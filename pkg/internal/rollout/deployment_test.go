@@ -105,9 +105,9 @@ func TestOverwritten(t *testing.T) {
 	withApp := func(fields string) string {
 		return `spec: {template: {spec: {containers: [{name: app, ` + fields + `}]}}}`
 	}
-	owning := func(version, fields string) *unstructured.Unstructured {
+	owning := func(version, fields, env string) *unstructured.Unstructured {
 		return object(kindOf("example.com/v1", "Queue"), `metadata: {resourceVersion: "`+version+`",
-			managedFields: [{manager: kz/shop, fieldsV1: {"f:spec": {`+fields+`}}}]}`)
+			managedFields: [{manager: kz/shop, fieldsV1: {"f:spec": {`+fields+`}}}]}, spec: {env: `+env+`}`)
 	}
 	checkVerdicts(t, []verdictCase{
 		{"deleted", scene{applied: deployment(rolledOut), deleted: true}, fails, "deleted or replaced"},
@@ -117,9 +117,14 @@ func TestOverwritten(t *testing.T) {
 		{"scaled", changed(`spec: {replicas: 2}, status: {replicas: 2, updatedReplicas: 2, availableReplicas: 2}`), passes, "2/2"},
 		{"restarted", changed(`spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}`), passes, ""},
 		{"reloaded", changed(withApp(`image: "shop:2", env: [{name: STAKATER_SETTINGS_CONFIGMAP, value: a}]`)), passes, ""},
-		{"a custom resource loses a field", scene{applied: owning("7", `"f:size": {}`), seen: see(owning("8", ""))}, fails, "someone else changed"},
+		{"reloaded by Wave", changed(`spec: {template: {metadata: {annotations: {wave.pusher.com/config-hash: a}}}}`), passes, ""},
+		{"another variable", changed(withApp(`image: "shop:2", env: [{name: MODE, value: a}]`)), fails, "someone else changed"},
+		{"a custom resource is reloaded", scene{
+			applied: owning("7", `"f:env": {}`, "[]"), seen: see(owning("8", "", "[{name: STAKATER_A}]")),
+		}, passes, ""},
+		{"a custom resource loses a field", scene{applied: owning("7", `"f:env": {}`, "[a]"), seen: see(owning("8", "", "[b]"))}, fails, "someone else changed"},
 		{"a custom resource is scaled", scene{
-			applied: owning("7", `"f:size": {}, "f:replicas": {}`), seen: see(owning("8", `"f:size": {}`)),
+			applied: owning("7", `"f:env": {}, "f:replicas": {}`, "[]"), seen: see(owning("8", `"f:env": {}`, "[], replicas: 2")),
 		}, passes, ""},
 	})
 }

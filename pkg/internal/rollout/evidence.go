@@ -59,7 +59,7 @@ func newError(failed *failure) *Error {
 		alike := map[[2]string]*entry{}
 		for _, found := range failing.problems {
 			// Beside a Pod that has failed, one that is merely not there yet is noise.
-			if decisive := failing.problems[0]; found.cause == causeSlow && decisive.cause != causeSlow && decisive.pod != nil {
+			if decisive := failing.problems[0]; found.cause == causeSlow && found.pod != nil && decisive.cause != causeSlow && decisive.pod != nil {
 				continue
 			}
 			key := [2]string{found.container, found.summary}

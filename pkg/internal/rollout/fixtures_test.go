@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -129,6 +130,9 @@ type scene struct {
 	// seen may hold a later version of the applied object.
 	seen    []metav1.Object
 	deleted bool
+	// owned is a Pod that has the applied object among its owners.
+	owned  *corev1.Pod
+	health []settings.Health
 	// beside is the rest of the release.
 	beside []*unstructured.Unstructured
 	hidden []string
@@ -144,7 +148,7 @@ func (s scene) tracker() *tracker {
 		other.SetUID(types.UID(fmt.Sprint("beside", i)))
 		targets = append(targets, Target{Object: other})
 	}
-	t := newTracker(nil, targets, Options{Timeout: time.Minute})
+	t := newTracker(nil, targets, Options{Timeout: time.Minute, Health: s.health})
 	t.began = noon.Add(-s.waited)
 	t.listed[watchKey{podsResource, "prod"}], t.listed[watchKey{replicaSetsResource, "prod"}] = true, true
 	for _, resource := range s.hidden {
@@ -152,6 +156,10 @@ func (s scene) tracker() *tracker {
 	}
 	for _, seen := range s.seen {
 		t.store(delta{object: seen})
+	}
+	if s.owned != nil {
+		t.store(delta{object: ownedPod{s.owned, t.subjects[0]}})
+		t.subjects[0].podsChangedAt = noon
 	}
 	t.subjects[0].gone = s.deleted
 	return t
@@ -197,7 +205,10 @@ func checkVerdicts(t *testing.T, cases []verdictCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			got := c.scene.verdict()
-			text := got.message + "\n" + got.note.text
+			text := got.message
+			for _, remark := range got.notes {
+				text += "\n" + remark.text
+			}
 			if len(got.problems) > 0 {
 				worst := got.worst()
 				text += "\n" + worst.summary + "\n" + worst.detail + "\n" + worst.next

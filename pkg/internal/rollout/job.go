@@ -59,15 +59,13 @@ func (v *view) jobProblems() []problem {
 func judgeBarePod(v *view, pod *corev1.Pod) verdict {
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded:
-		return done("complete")
+		return done("complete").withoutPods()
 	case !v.up(pod) || runsOldImage(pod):
 		return waiting("not ready").because(v.diagnoseAll([]*corev1.Pod{pod})...)
-	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
+	case isLongRunning(pod):
 		return done("ready")
 	case v.mayEndSoon(pod):
-		result := waiting("running")
-		result.timed = true
-		return result
+		return waiting("running").untilTick()
 	}
 	return done("running").unchecked("still running, so how it ends is unknown; kz would wait for a Job")
 }

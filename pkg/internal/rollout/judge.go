@@ -13,6 +13,7 @@ import (
 	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/readiness"
 )
 
 // view is all that a verdict depends on.
@@ -20,6 +21,10 @@ type view struct {
 	ref           manifest.Ref
 	applied, live *unstructured.Unstructured
 	gone          bool
+	rule          *readiness.Rule
+	// byOwner means that the Pods were found by their owner references, and so are all its own.
+	byOwner       bool
+	podsChangedAt time.Time
 	// selected are the Pods that the workload's selector matches, whoever owns them.
 	selected     []*corev1.Pod
 	lastStarting map[types.UID]*corev1.Pod
@@ -45,9 +50,12 @@ type peers struct {
 }
 
 func judge(v *view) verdict {
+	if v.rule != nil && v.rule.Skip {
+		return done("skipped").withoutPods().unchecked("skipped by a health rule in " + v.rule.Position.File)
+	}
 	result, changed := overwritten(v)
 	if !changed {
-		result = judgeOf(v.applied)(v)
+		result = judgeOf(v.applied, v.rule)(v)
 	}
 	for _, pod := range v.ownPods() {
 		switch {
@@ -62,9 +70,11 @@ func judge(v *view) verdict {
 }
 
 // judgeOf returns how to judge an object, or nil if there is nothing to wait for.
-func judgeOf(object *unstructured.Unstructured) func(*view) verdict {
-	kind := manifest.RefOf(object).GroupKind()
-	switch kind {
+func judgeOf(object *unstructured.Unstructured, rule *readiness.Rule) func(*view) verdict {
+	if rule != nil {
+		return judgeByRule
+	}
+	switch manifest.RefOf(object).GroupKind() {
 	case manifest.Deployment:
 		return typed(judgeDeployment)
 	case manifest.StatefulSet:
@@ -77,6 +87,8 @@ func judgeOf(object *unstructured.Unstructured) func(*view) verdict {
 		return typed(judgeReplicationController)
 	case manifest.Job:
 		return typed(judgeJob)
+	case manifest.CronJob:
+		return judgeCronJob
 	case manifest.Pod:
 		return typed(judgeBarePod)
 	case manifest.Claim:
@@ -85,9 +97,6 @@ func judgeOf(object *unstructured.Unstructured) func(*view) verdict {
 		if manifest.StringAt(object.Object, "spec", "type") == string(corev1.ServiceTypeLoadBalancer) {
 			return typed(judgeLoadBalancer)
 		}
-	}
-	if manifest.IsCustom(kind) || kind == manifest.APIService {
-		return judgeCustom
 	}
 	return nil
 }
@@ -115,6 +124,8 @@ func (v *view) ownPods() []*corev1.Pod {
 func (v *view) owns(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch {
+	case v.byOwner:
+		return true
 	case owner == nil:
 		return false
 	case v.ref.GroupKind() != manifest.Deployment:

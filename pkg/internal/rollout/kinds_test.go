@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -112,38 +111,5 @@ func TestClaimsAndServices(t *testing.T) {
 		{"events cannot be listed", scene{applied: claim(), hidden: []string{claimEventsResource}}, passes, "cannot be read"},
 		{"no address", scene{applied: object(balancer)}, passes, "no external address"},
 		{"an address", scene{applied: object(balancer, `status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}`)}, passes, "has an address"},
-	})
-}
-
-func TestCustomResources(t *testing.T) {
-	queue := func(status string, layers ...string) *unstructured.Unstructured {
-		return object(append(layers, kindOf("example.com/v1", "Queue"), `status: {`+status+`}`)...)
-	}
-	const (
-		isUp        = `conditions: [{type: Ready, status: "True"}]`
-		justWritten = `metadata: {managedFields: [{time: "2030-01-01T11:59:57Z"}]}`
-	)
-	checkVerdicts(t, []verdictCase{
-		{"Ready", scene{applied: queue(`observedGeneration: 2, ` + isUp)}, passes, "ready"},
-		{"Ready for the generation before", scene{applied: queue(`observedGeneration: 1, ` + isUp)}, waits, "has not seen"},
-		{"the same, in a string", scene{applied: queue(`observedGeneration: "1", ` + isUp)}, waits, ""},
-		{"the same, in the condition", scene{
-			applied: queue(`observedGeneration: 2, conditions: [{type: Ready, status: "True", observedGeneration: 1}]`),
-		}, waits, ""},
-		{"a status that is a generation itself", scene{
-			applied: queue(`observedGeneration: 1, `+isUp, `metadata: {managedFields: [{fieldsV1: {"f:status": {}}}]}`),
-		}, passes, ""},
-		{"not Ready", scene{applied: queue(`conditions: [{type: Ready, status: "False", message: no broker}]`)}, waits, "no broker"},
-		{"not Available", scene{applied: queue(`conditions: [{type: Available, status: Unknown}]`)}, waits, ""},
-		{"reconciling", scene{applied: queue(`conditions: [{type: Reconciling, status: "True"}]`)}, waits, ""},
-		{"stalled", scene{applied: queue(`observedGeneration: 2, conditions: [{type: Stalled, status: "True", message: bad size}]`)}, fails, "bad size"},
-		{"stalled before the change", scene{applied: queue(`observedGeneration: 1, conditions: [{type: Stalled, status: "True"}]`)}, waits, ""},
-		{"suspended", scene{applied: queue(`observedGeneration: 1`, `spec: {suspend: true}`)}, passes, "suspended"},
-		{"no status, for long", scene{applied: queue("")}, passes, "no Ready condition"},
-		{"no status yet", scene{applied: queue("", justWritten)}, waits, ""},
-		{"no status after a while", scene{applied: queue("", justWritten), waited: 3 * time.Second}, passes, "no Ready condition"},
-		{"Ready for who knows which generation", scene{applied: queue(isUp, justWritten), waited: 3 * time.Second}, passes, "dates from before"},
-		{"Ready since the write", scene{applied: queue("", justWritten), seen: see(queue(isUp, justWritten))}, passes, "ready"},
-		{"conditions of another shape", scene{applied: queue(`conditions: [3, {type: 4}]`)}, passes, "no Ready condition"},
 	})
 }

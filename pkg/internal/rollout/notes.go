@@ -19,7 +19,7 @@ func groupNotes(subjects []*subject) []record.Note {
 	var order []note
 	names := map[note][]string{}
 	for _, s := range subjects {
-		if remark := s.verdict.note; remark.text != "" {
+		for _, remark := range s.verdict.notes {
 			if names[remark] == nil {
 				order = append(order, remark)
 			}

@@ -25,7 +25,7 @@ const finalListTimeout = 30 * time.Second
 // Observe returns nil once the Pods that [Wait] returned have stayed Ready for the duration, without a restart.
 // If one has not, the error is an [*Error]. A Pod that is scaled away or evicted by a drain is no failure.
 func Observe(ctx context.Context, cluster *kube.Cluster, targets []Target, pods []workload.OwnedPod, duration time.Duration) error {
-	if len(pods) == 0 || duration <= 0 {
+	if pods = mustStayUp(pods); len(pods) == 0 || duration <= 0 {
 		return nil
 	}
 	o := newObserver(cluster, targets, pods)
@@ -43,7 +43,7 @@ func Observe(ctx context.Context, cluster *kube.Cluster, targets []Target, pods 
 // Observing returns the progress to show while [Observe] runs.
 func Observing(pods []workload.OwnedPod, duration time.Duration) []record.Rollout {
 	var rollouts []record.Rollout
-	for _, pod := range pods {
+	for _, pod := range mustStayUp(pods) {
 		rollouts = append(rollouts, record.Rollout{
 			Kind:      pod.Workload.Kind,
 			Namespace: pod.Workload.Namespace,
@@ -53,6 +53,13 @@ func Observing(pods []workload.OwnedPod, duration time.Duration) []record.Rollou
 		})
 	}
 	return slices.Compact(rollouts)
+}
+
+// mustStayUp leaves out the Pods that the verdict did not rest on: runs that end by themselves, and those not Ready.
+func mustStayUp(pods []workload.OwnedPod) []workload.OwnedPod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod workload.OwnedPod) bool {
+		return !podutils.IsPodReady(pod.Pod) || !isLongRunning(pod.Pod) && pod.Workload.GroupKind() != manifest.Pod
+	})
 }
 
 type observer struct {
@@ -143,7 +150,9 @@ func (o *observer) check(ctx context.Context, changes []delta) *failedObject {
 		}
 		target := o.workloads[before.Workload]
 		found := regression(before.Pod, pod, next.gone)
-		if leaving := next.gone || pod.DeletionTimestamp != nil; leaving && (found == nil || o.allowDeletion || o.scaled(ctx, target)) {
+		// An operator may replace its Pods at any time.
+		mayGo := found == nil || o.allowDeletion || manifest.IsCustom(before.Workload.GroupKind())
+		if leaving := next.gone || pod.DeletionTimestamp != nil; leaving && (mayGo || o.scaled(ctx, target)) {
 			delete(o.pods, pod.UID)
 		} else if found != nil {
 			found.pod = pod
@@ -155,7 +164,7 @@ func (o *observer) check(ctx context.Context, changes []delta) *failedObject {
 
 // regression returns what has gone wrong with a Pod since it was seen before, or nil.
 func regression(before, pod *corev1.Pod, gone bool) *problem {
-	if pod.Status.Phase == corev1.PodSucceeded && pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+	if pod.Status.Phase == corev1.PodSucceeded && !isLongRunning(pod) {
 		return nil
 	}
 	if gone || pod.DeletionTimestamp != nil {
@@ -176,7 +185,7 @@ func regression(before, pod *corev1.Pod, gone bool) *problem {
 			return found
 		}
 	}
-	if podutils.IsPodReady(pod) || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+	if podutils.IsPodReady(pod) || !isLongRunning(pod) {
 		return nil
 	}
 	found := notReady(pod)

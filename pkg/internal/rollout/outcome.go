@@ -124,7 +124,7 @@ func (t *tracker) result() Result {
 			result.Pods = append(result.Pods, workload.OwnedPod{Pod: pod, Workload: s.ref})
 		}
 	}
-	result.ConfirmAt = confirmAt(result.Pods, time.Now())
+	result.ConfirmAt = confirmAt(mustStayUp(result.Pods), time.Now())
 	for _, about := range sortedKeys(t.refused) {
 		if t.refused[about] && about.resource != claimEventsResource {
 			result.Notes = append(result.Notes, refusedNote(about))

@@ -2,12 +2,12 @@ package rollout
 
 import (
 	"encoding/json"
+	"reflect"
 	"regexp"
-	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -15,8 +15,8 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
-// What `kubectl rollout restart` and config reloaders put on a template to restart its Pods.
-var restartMarker = regexp.MustCompile(`(?i)restartedAt$|reloader|^STAKATER_`)
+// The annotations that `kubectl rollout restart`, config reloaders and kz put on a template to restart its Pods.
+var restartMarker = regexp.MustCompile(`(?i)restartedAt$|reloader|^wave\.pusher\.com/|^kubectl-kz/config-digest$`)
 
 // overwritten returns a failure if the live object is no longer what was applied, so that its status,
 // however good, would prove nothing.
@@ -73,31 +73,48 @@ func superseded(applied, live *unstructured.Unstructured) bool {
 	case kind == manifest.Job:
 		return false // Its template is immutable, but for the placement that a queue gives it.
 	case kind == manifest.Pod || workload.Selector(applied) == nil:
-		return !covers(ownedSpec(live), ownedSpec(applied))
+		// A list in a custom resource has one manager, so a reloader that adds a variable takes all of it.
+		return !covers(ownedSpec(live), ownedSpec(applied)) &&
+			!reflect.DeepEqual(withoutRestartMarks(applied.Object["spec"]), withoutRestartMarks(live.Object["spec"]))
 	case applied.GetGeneration() == live.GetGeneration():
 		return false
 	}
-	was, is := workload.Template(applied), workload.Template(live)
-	if was == nil || is == nil {
-		return false
-	}
-	for key, value := range was.Annotations {
-		if is.Annotations[key] != value && !restartMarker.MatchString(key) {
+	was, is := workload.RawTemplate(applied), workload.RawTemplate(live)
+	for key, value := range manifest.MapAt(was, "metadata", "annotations") {
+		if manifest.MapAt(is, "metadata", "annotations")[key] != value && !restartMarker.MatchString(key) {
 			return true
 		}
 	}
-	return !equality.Semantic.DeepEqual(essence(was), essence(is))
+	return !reflect.DeepEqual(withoutRestartMarks(was), withoutRestartMarks(is))
 }
 
-func essence(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
-	template.Annotations = nil
-	for i := range template.Spec.Containers {
-		container := &template.Spec.Containers[i]
-		container.Env = slices.DeleteFunc(container.Env, func(variable corev1.EnvVar) bool {
-			return restartMarker.MatchString(variable.Name)
-		})
+// withoutRestartMarks copies a value without any annotations, Reloader's variables, or Argo Rollouts' restartAt.
+func withoutRestartMarks(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		kept := map[string]any{}
+		for key, child := range value {
+			if child = withoutRestartMarks(child); child != nil && key != "annotations" && key != "restartAt" {
+				kept[key] = child
+			}
+		}
+		if len(kept) == 0 {
+			return nil
+		}
+		return kept
+	case []any:
+		var kept []any
+		for _, item := range value {
+			if fields, _ := item.(map[string]any); !strings.HasPrefix(manifest.StringAt(fields, "name"), "STAKATER_") {
+				kept = append(kept, withoutRestartMarks(item))
+			}
+		}
+		if kept == nil {
+			return nil
+		}
+		return kept
 	}
-	return template
+	return value
 }
 
 // fieldSet is a tree of field names, as managedFields holds it.

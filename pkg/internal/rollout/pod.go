@@ -126,8 +126,8 @@ func notReady(pod *corev1.Pod) *problem {
 		return !status.Ready && status.State.Terminated == nil
 	})
 	if status == nil {
-		if readiness := podCondition(pod, corev1.PodReady); readiness != nil {
-			found.detail = readiness.Message
+		if ready := podCondition(pod, corev1.PodReady); ready != nil {
+			found.detail = ready.Message
 		}
 		return found
 	}

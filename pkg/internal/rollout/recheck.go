@@ -16,7 +16,7 @@ import (
 )
 
 // rechecker checks a problem at its source before it ends the wait. The kubelet and the controllers back off,
-// so their last word can be minutes older than the fix. Each object is read once.
+// so their last report can be minutes older than the fix. Each object is read once.
 type rechecker struct {
 	cluster *kube.Cluster
 	read    map[manifest.Ref]kube.Lookup

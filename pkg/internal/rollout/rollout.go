@@ -1,6 +1,6 @@
 // Package rollout waits for a release's objects to come up, and says why when one cannot. It only reads.
 //
-// Watchers list and watch the cluster. A tracker files what they report under the object concerned, and hands each
+// Watchers list and watch the cluster. A tracker caches what they report under the object concerned, and hands each
 // object's view to judge, a pure function. Events and logs are added to the verdict only after a failure.
 package rollout
 
@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -31,6 +32,8 @@ func (t Target) ref() manifest.Ref { return manifest.RefOf(t.Object) }
 type Options struct {
 	// Timeout is the longest wait. Zero means no limit.
 	Timeout time.Duration
+	// Health holds the rules of kz.yaml.
+	Health []settings.Health
 	// Progress is given every watched object, in the targets' order, when something has changed. It may be nil.
 	Progress func([]record.Rollout)
 	// Secrets learns the Secrets that a failing Pod uses, before any of its output is quoted. It may be nil.
@@ -40,7 +43,8 @@ type Options struct {
 // Result is how far the rollout got.
 type Result struct {
 	Rollouts []record.Rollout
-	// Pods are the workloads' Pods that have not finished and are not being deleted, whatever their revision.
+	// Pods are the targets' Pods that have not finished and are not being deleted, whatever their revision.
+	// They include those behind a custom resource or a CronJob.
 	Pods  []workload.OwnedPod
 	Notes []record.Note
 	// ConfirmAt is the earliest time at which [Confirm] would catch a Pod that was Ready only for an instant.

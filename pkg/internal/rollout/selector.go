@@ -73,6 +73,8 @@ func newSelectorIndex(workloads []*subject) selectorIndex {
 	return index
 }
 
+func (index selectorIndex) selects(pod metav1.Object) bool { return len(index.selecting(pod)) > 0 }
+
 func (index selectorIndex) selecting(pod metav1.Object) []*subject {
 	var workloads []*subject
 	look := func(key, value string) {

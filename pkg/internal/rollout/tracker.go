@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/readiness"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -26,7 +27,7 @@ type tracker struct {
 }
 
 func newTracker(cluster *kube.Cluster, targets []Target, options Options) *tracker {
-	w := newCache(targets)
+	w := newCache(targets, readiness.NewRules(options.Health))
 	return &tracker{
 		cache:    w,
 		watchSet: newWatchSet(cluster, w),
@@ -46,12 +47,12 @@ func (t *tracker) run(ctx context.Context) (*failure, error) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 
-	// The objects' own status often settles it. Then only their Pods are listed, and only where there can be any.
+	// The objects' own status often settles it. Then only what runs Pods is read again, with those Pods.
 	t.judgeDirty()
-	t.followPodsInUse(ctx)
+	t.watch(ctx, func(s *subject) bool { return !s.verdict.idle })
 	for {
 		if t.counts.unfinished > 0 {
-			t.followEverything(ctx)
+			t.watchEverything(ctx)
 		}
 		if t.synced() {
 			if t.counts.unfinished == 0 {
@@ -111,6 +112,9 @@ func (t *tracker) viewOf(s *subject, now time.Time) *view {
 		applied:           s.Object,
 		live:              s.live,
 		gone:              s.gone,
+		rule:              s.rule,
+		byOwner:           s.byOwner,
+		podsChangedAt:     s.podsChangedAt,
 		selected:          byName(s.pods),
 		lastStarting:      s.lastStarting,
 		replicaSets:       byName(s.replicaSets),

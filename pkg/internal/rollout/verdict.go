@@ -31,12 +31,12 @@ type verdict struct {
 	// message goes into progress and the record, so it quotes no container's output.
 	message  string
 	problems []problem
-	note     note
+	notes    []note
 
 	// pods have not finished and are not being deleted; draining counts those that are being deleted.
 	pods     []*corev1.Pod
 	draining int
-	// idle means that there is no Pod to look at.
+	// idle means that the object is done and has no Pod, so it need not be read again.
 	idle bool
 	// timed means that the clock alone can change the verdict.
 	timed bool
@@ -57,12 +57,17 @@ func failed(summary, detail, next string) verdict {
 }
 
 func (v verdict) warning(text string) verdict {
-	v.note = note{text: text}
+	v.notes = append(v.notes, note{text: text})
 	return v
 }
 
 func (v verdict) unchecked(text string) verdict {
-	v.note = note{text: text, notChecked: true}
+	v.notes = append(v.notes, note{text: text, notChecked: true})
+	return v
+}
+
+func (v verdict) untilTick() verdict {
+	v.timed = true
 	return v
 }
 

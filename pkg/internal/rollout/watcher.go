@@ -34,6 +34,8 @@ type watcher struct {
 	list   func(context.Context, metav1.ListOptions) (runtime.Object, error)
 	watch  func(context.Context, metav1.ListOptions) (watch.Interface, error)
 	wants  func(metav1.Object) bool
+	// transform replaces objects in place, a page at a time, before wants sees them.
+	transform func(context.Context, []metav1.Object)
 	// lastState, if set, recovers how an object ended that went while nobody watched.
 	lastState func(context.Context, metav1.Object) metav1.Object
 
@@ -68,9 +70,10 @@ func newWatcher[List runtime.Object](about watchKey, from client[List], filter m
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return from.List(ctx, options)
 		},
-		watch: from.Watch,
-		wants: wants,
-		known: map[types.UID]metav1.Object{},
+		watch:     from.Watch,
+		wants:     wants,
+		transform: func(context.Context, []metav1.Object) {},
+		known:     map[types.UID]metav1.Object{},
 	}
 }
 
@@ -140,14 +143,20 @@ func (w *watcher) listAll(ctx context.Context) (map[types.UID]metav1.Object, str
 			return nil, "", err
 		}
 		// Each item is copied out, or one wanted Pod would keep its whole page in memory.
+		var objects []metav1.Object
 		err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
-			if object, ok := item.(metav1.Object); ok && w.wants(object) {
-				found[object.GetUID()] = object
-			}
-			return nil
+			object, err := meta.Accessor(item)
+			objects = append(objects, object)
+			return err
 		})
 		if err != nil {
 			return nil, "", err
+		}
+		w.transform(ctx, objects)
+		for _, object := range objects {
+			if w.wants(object) {
+				found[object.GetUID()] = object
+			}
 		}
 		position, err := meta.ListAccessor(page)
 		if err != nil {
@@ -164,7 +173,9 @@ func (w *watcher) follow(ctx context.Context, version string, send func(update))
 	options := w.filter
 	options.ResourceVersion = version
 	for next := range w.stream(ctx, options) {
-		uid := next.object.GetUID()
+		uid, one := next.object.GetUID(), []metav1.Object{next.object}
+		w.transform(ctx, one)
+		next.object = one[0]
 		switch {
 		case !next.gone && w.wants(next.object):
 			w.known[uid] = next.object

@@ -16,9 +16,10 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
-// The topics that tell about the release's objects, as messages name them.
+// The resources that tell about the release's objects, as messages name them.
 const (
 	podsResource        = "Pods"
 	replicaSetsResource = "ReplicaSets"
@@ -100,6 +101,39 @@ func (w *watcher) replay(ctx context.Context, object metav1.Object) metav1.Objec
 func watchPods(cluster *kube.Cluster, namespace, labelSelector string, wants func(metav1.Object) bool) *watcher {
 	filter := metav1.ListOptions{LabelSelector: labelSelector}
 	return newWatcher(watchKey{podsResource, namespace}, cluster.Typed.CoreV1().Pods(namespace), filter, wants)
+}
+
+// ownedPod is a Pod with the CronJob or custom resource of the release that is nearest above it, if there is one.
+type ownedPod struct {
+	*corev1.Pod
+	owner *subject
+}
+
+// watchOwnedPods follows every Pod of the namespace, since no label says which are behind a custom resource.
+// A Pod whose owners cannot be read counts as someone else's.
+func watchOwnedPods(cluster *kube.Cluster, namespace string, workloads []*subject, index selectorIndex) *watcher {
+	owners, byUID := workload.NewOwners(cluster), map[types.UID]*subject{}
+	for _, each := range workloads {
+		owners.Add(each.ref.GroupKind(), each.Object)
+		byUID[each.Object.GetUID()] = each
+	}
+	w := watchPods(cluster, namespace, "", func(object metav1.Object) bool {
+		pod, _ := object.(ownedPod)
+		return pod.owner != nil || index.selects(pod)
+	})
+	w.transform = func(ctx context.Context, objects []metav1.Object) {
+		pods := make([]*corev1.Pod, len(objects))
+		for i, object := range objects {
+			pods[i], _ = object.(*corev1.Pod)
+		}
+		for i, chain := range owners.Chains(ctx, pods) {
+			objects[i] = ownedPod{Pod: pods[i]}
+			if nearest := find(chain, func(owner workload.Owner) bool { return byUID[owner.UID] != nil }); nearest != nil && byUID[nearest.UID].byOwner {
+				objects[i] = ownedPod{Pod: pods[i], owner: byUID[nearest.UID]}
+			}
+		}
+	}
+	return w
 }
 
 // watchReplicaSets leaves out the empty ReplicaSets of past revisions, which are most of them.

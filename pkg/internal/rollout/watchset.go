@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -74,56 +75,69 @@ func (s *watchSet) start(ctx context.Context, w *watcher) {
 	go w.run(ctx, s.updates)
 }
 
-// followPodsInUse follows the Pods of each namespace in which a workload has, or should have, any.
-func (s *watchSet) followPodsInUse(ctx context.Context) {
-	namespaces := map[string]bool{}
+// watch follows the subjects that are wanted and their Pods, with the other subjects of the same kind and namespace.
+func (s *watchSet) watch(ctx context.Context, wanted func(*subject) bool) {
+	byKey, byNamespace := map[watchKey][]*subject{}, map[string][]*subject{}
 	for _, each := range s.into.subjects {
-		if each.selector != nil && !each.verdict.idle {
-			namespaces[each.ref.Namespace] = true
+		if each.rule != nil && each.rule.Skip {
+			continue
+		}
+		key := targetKey(each.Target)
+		byKey[key] = append(byKey[key], each)
+		if each.selector != nil || each.byOwner {
+			byNamespace[key.namespace] = append(byNamespace[key.namespace], each)
 		}
 	}
-	s.followPods(ctx, func(namespace string) bool { return namespaces[namespace] })
-}
-
-func (s *watchSet) followPods(ctx context.Context, in func(namespace string) bool) {
-	workloads, deployments := map[string][]map[string]string{}, map[string][]map[string]string{}
-	for _, each := range s.into.subjects {
-		if namespace := each.ref.Namespace; each.selector != nil && in(namespace) {
-			workloads[namespace] = append(workloads[namespace], each.selector.MatchLabels)
-			if each.ref.GroupKind() == manifest.Deployment {
-				deployments[namespace] = append(deployments[namespace], each.selector.MatchLabels)
+	for _, group := range byKey {
+		if slices.ContainsFunc(group, wanted) {
+			targets := make([]Target, len(group))
+			for i, each := range group {
+				targets[i] = each.Target
 			}
+			s.start(ctx, watchTargets(s.cluster, targets))
 		}
 	}
-	for namespace, sets := range workloads {
-		selected := func(pod metav1.Object) bool { return len(s.into.index.selecting(pod)) > 0 }
-		s.start(ctx, watchPods(s.cluster, namespace, narrowest(sets), selected))
-	}
-	for namespace, sets := range deployments {
-		owned := func(set metav1.Object) bool { return s.into.controllerOf(set) != nil }
-		s.start(ctx, watchReplicaSets(s.cluster, namespace, narrowest(sets), owned))
+	for namespace, workloads := range byNamespace {
+		if slices.ContainsFunc(workloads, wanted) {
+			s.watchPodsOf(ctx, namespace, workloads)
+		}
 	}
 }
 
-// followEverything includes what is done already, which can still break or be changed while the rest comes up.
-func (s *watchSet) followEverything(ctx context.Context) {
+func (s *watchSet) watchPodsOf(ctx context.Context, namespace string, workloads []*subject) {
+	var selectors, deployments []map[string]string
+	for _, each := range workloads {
+		if each.selector != nil {
+			selectors = append(selectors, each.selector.MatchLabels)
+		}
+		if each.ref.GroupKind() == manifest.Deployment {
+			deployments = append(deployments, each.selector.MatchLabels)
+		}
+	}
+	if len(selectors) < len(workloads) {
+		s.start(ctx, watchOwnedPods(s.cluster, namespace, workloads, s.into.index))
+	} else {
+		s.start(ctx, watchPods(s.cluster, namespace, narrowest(selectors), s.into.index.selects))
+	}
+	if len(deployments) > 0 {
+		owned := func(set metav1.Object) bool { return s.into.controllerOf(set) != nil }
+		s.start(ctx, watchReplicaSets(s.cluster, namespace, narrowest(deployments), owned))
+	}
+}
+
+// watchEverything includes what is done already, which can still break or be changed while the rest comes up.
+func (s *watchSet) watchEverything(ctx context.Context) {
 	if s.everything {
 		return
 	}
 	s.everything = true
-	s.followPods(ctx, func(string) bool { return true })
-	targets := map[watchKey][]Target{}
+	s.watch(ctx, func(*subject) bool { return true })
 	for _, each := range s.into.subjects {
-		about := targetKey(each.Target)
-		targets[about] = append(targets[about], each.Target)
-	}
-	for about, group := range targets {
-		s.start(ctx, watchTargets(s.cluster, group))
-		if about.namespace != "" {
-			s.start(ctx, watchWarnings(s.cluster, about.namespace))
+		if each.ref.Namespace != "" {
+			s.start(ctx, watchWarnings(s.cluster, each.ref.Namespace))
 		}
-		if group[0].Resource.GroupKind() == manifest.Claim {
-			s.start(ctx, watchClaimEvents(s.cluster, about.namespace))
+		if each.ref.GroupKind() == manifest.Claim {
+			s.start(ctx, watchClaimEvents(s.cluster, each.ref.Namespace))
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/expression"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
@@ -38,6 +39,25 @@ func (s Settings) check(mistakes *Mistakes, at keyLines) {
 		}
 		lines[probe.Name] = probe.Position.Line
 	}
+}
+
+func (h Health) check(mistakes *Mistakes, at keyLines) {
+	switch {
+	case h.Skip && h.Ready+h.Failed != "":
+		mistakes.Addf(at["skip"], "with skip, ready and failed have no effect; remove them, or remove skip")
+	case !h.Skip && h.Ready == "":
+		mistakes.Addf(h.Position, "the health rule for %s needs ready, or skip: true", h.Target)
+	}
+	checkExpression := func(key, text, example string) {
+		if text == "" {
+			return
+		}
+		if _, err := expression.Compile(text, example); err != nil {
+			mistakes.Addf(at[key], "%s %v", key, err)
+		}
+	}
+	checkExpression("ready", h.Ready, `object.status.phase == "Running"`)
+	checkExpression("failed", h.Failed, `object.status.phase == "Failed"`)
 }
 
 func (e Endpoint) check(mistakes *Mistakes, at keyLines) {

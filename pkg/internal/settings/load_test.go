@@ -38,6 +38,7 @@ func TestLoadReadsEveryKeyWithItsLine(t *testing.T) {
 		Policies: []Policy{{line(6), "image-digest"}, {line(6), "resources"}},
 		Allow:    []Allow{{line(8), "label-changes-selector", "kustomization.yaml", "born this way"}},
 		Assert:   []Assertion{{Position: line(10), Target: gateway, Expr: "object.spec.replicas >= 3"}},
+		Health:   []Health{{Position: line(27), Target: Target{Kind: "Queue"}, Ready: "object.status.up", Failed: "has(object.status.error)"}},
 		Endpoints: []Endpoint{{
 			Position: line(13), Target: gateway, Port: intstr.FromString("admin"), Path: "/config", ReloadWithin: 5 * time.Second,
 			Expect: []Field{{Position: line(18), Field: "log.level", ConfigMap: "settings", Key: "LOG_LEVEL"}},

@@ -22,6 +22,7 @@ type Settings struct {
 	Policies     []Policy      `yaml:"policies"`
 	Allow        []Allow       `yaml:"allow"`
 	Assert       []Assertion   `yaml:"assert"`
+	Health       []Health      `yaml:"health"`
 	Endpoints    []Endpoint    `yaml:"endpoints"`
 	Probes       []Probe       `yaml:"probes"`
 	Observe      time.Duration `yaml:"observe"`
@@ -50,6 +51,15 @@ type Assertion struct {
 	Target   Target `yaml:"target,required"`
 	Expr     string `yaml:"expr,required"`
 	Message  string `yaml:"message"`
+}
+
+// Health says, in CEL over the live object, when the objects of its target have rolled out.
+type Health struct {
+	Position manifest.Position
+	Target   Target `yaml:"target,required"`
+	Ready    string `yaml:"ready"`
+	Failed   string `yaml:"failed"`
+	Skip     bool   `yaml:"skip"`
 }
 
 // Target selects rendered objects. A field that is left out matches anything.

@@ -23,3 +23,5 @@ probes:
     headers: {Host: shop.test}
     expect: {status: 200, bodyContains: grüß}
   - {name: smoke, command: [./smoke.sh, --quick]}
+health:
+  - {target: {kind: Queue}, ready: object.status.up, failed: has(object.status.error)}
