@@ -91,11 +91,13 @@ checks the config inside every Pod, cleans up and leaves one evidence record.`,
 		a.shipCommand(),
 		a.verifyCommand(),
 		a.gcCommand(),
+		a.listCommand(),
 		a.historyCommand(),
 		a.showCommand(),
 		a.rollbackCommand(),
 		a.deleteCommand(),
 		a.versionCommand(),
 	)
+	a.addCompletions(root)
 	return root
 }

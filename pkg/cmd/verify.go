@@ -1,11 +1,14 @@
 package cmd
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -18,35 +21,71 @@ func (a *app) verifyCommand() *cobra.Command {
 		format  string
 	)
 	cmd := &cobra.Command{
-		Use:   "verify DIR",
-		Short: "Name the first layer at which the cluster is not what the overlay says",
-		Long: `Verify answers "why is production not what Git says?". It exits 1 if the live objects have drifted, and names
-the field, who set it and when; 6 if a rollout is not complete; 7 if a Pod holds stale config; 8 if a probe fails.
+		Use:   "verify [DIR]",
+		Short: "Name each layer at which the cluster is not what the overlay says",
+		Long: `Verify answers "why is production not what Git says?". It checks every layer that it can, and exits with the code
+of the first that disagrees: 1 for drift, 6 for a rollout that is not complete, 7 for stale config, 8 for a probe.
+With --name and no DIR, it compares with the release's newest stored revision. It also works on objects that
+Argo CD, Flux or Helm apply.
 It writes nothing, except that --debug-image adds an ephemeral container to each Pod that needs one.`,
 		Example: `  kubectl kz verify overlays/prod
 
-  # For a monitor
-  kubectl kz verify overlays/prod -o json | jq .failedStage`,
-		Args:              arguments(1, 1),
+  # Without a checkout
+  kubectl kz verify --name shop-prod -n prod
+
+  # After a merge, wait until Argo CD or Flux has brought it into every Pod
+  kubectl kz verify overlays/prod --wait 10m --record verified.json`,
+		Args:              overlayOrName(&options.Target),
 		ValidArgsFunction: completeDirectories,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			options.Dir = args[0]
-			report, err := change.Verify(cmd.Context(), a.readEnv(), options)
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
-			case report == nil:
-			case format == "json":
-				a.out.JSON(report.Record)
-			case report.Record.Outcome == record.Succeeded || report.Record.FailedStage != "":
-				a.out.Layers(report.Record)
+			case options.Wait < 0:
+				return usageError(cmd, errors.New("--wait takes a duration such as 90s or 10m"))
+			case options.Record.SignKey != "" && options.Record.File == "":
+				return usageError(cmd, errors.New("--sign-key needs --record, which names the file to sign"))
 			}
-			return err
+			env := a.readEnv()
+			env.Observer = &printer.VerifyProgress{Progress: printer.NewQuietProgress(a.log), Waits: options.Wait > 0}
+			report, err := change.Verify(cmd.Context(), env, options)
+			if report == nil {
+				return err
+			}
+			return a.printVerify(printer.Evidence{Record: report.Record, Signed: options.Record.SignKey != ""}, format, err)
 		},
 	}
-	addOutputFlag(cmd, &format, "json")
-	addCheckFlags(cmd.Flags(), &options.Checks, verifyTimeout)
-	cmd.Flags().BoolVar(&options.RestartStale, "restart-stale", false, "Accepted so that verify can share ship's flags; it restarts nothing")
-	addAllowFlag(cmd.Flags(), &options.Allow)
-	addTargetFlags(cmd.Flags(), &options.Target)
+	addOutputFlag(cmd, &format, "json", "markdown", "html")
+	flags := cmd.Flags()
+	flags.DurationVar(&options.Wait, "wait", 0, "Try again for this long while a layer disagrees")
+	flags.StringVar(&options.Record.File, "record", "", "Write the record to this file")
+	flags.StringVar(&options.Record.SignKey, "sign-key", "", "Sign the record with this Ed25519 or ECDSA private key (PEM)")
+	addCheckFlags(flags, &options.Checks, verifyTimeout)
+	flags.BoolVar(&options.RestartStale, "restart-stale", false, "Accepted so that verify can share ship's flags; it restarts nothing")
+	addAllowFlag(flags, &options.Allow)
+	addTargetFlags(flags, &options.Target)
 	addManifestFlags(cmd, &options.Source)
 	return cmd
+}
+
+// printVerify returns the error that the command ends with.
+func (a *app) printVerify(evidence printer.Evidence, format string, err error) error {
+	switch {
+	case format == "json":
+		a.out.JSON(evidence.Record)
+	case format == "markdown":
+		a.out.RecordMarkdown(evidence)
+	case format == "html":
+		if err := a.out.RecordHTML(evidence); err != nil {
+			return err
+		}
+	case evidence.Outcome == record.Succeeded || evidence.FailedStage != "":
+		a.out.Layers(evidence.Record)
+	}
+	a.log.LayerProblems(evidence.Record)
+	// The record holds every error but the one that kept it from being saved.
+	if unsaved, ok := errors.AsType[*journal.SaveError](err); ok {
+		return unsaved
+	} else if err != nil {
+		return &reportedError{err}
+	}
+	return nil
 }

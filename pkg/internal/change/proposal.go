@@ -147,6 +147,9 @@ func noteUnjudged(r *run, p *proposal) {
 // summarise is the diff stage. It completes the picture of the change. check, if there is one, may refuse it.
 func summarise(ctx context.Context, r *run, p *proposal, check func() error) error {
 	return r.journal.Stage(ctx, record.StageDiff, func() (string, error) {
+		for _, override := range overrides(p.plan.Entries) {
+			r.journal.Warnf(record.StageDiff, "%s", override)
+		}
 		demand := diff.Measure(p.entries())
 		var quotas []corev1.ResourceQuota
 		for _, namespace := range demand.Namespaces() {

@@ -1,16 +1,15 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
+	"time"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/effective"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -19,91 +18,72 @@ import (
 type VerifyOptions struct {
 	Target
 	Checks health.Options
+	Record journal.Options
+	// Wait is how long to try again while a layer disagrees.
+	Wait time.Duration
 	// RestartStale is accepted so that verify can share ship's flags.
 	RestartStale bool
 }
 
-// Verify looks for the first layer at which the cluster is not what the overlay says. It stores nothing.
+var (
+	verifyStages = []record.StageName{
+		record.StageRender, record.StageDryRun, record.StageDiff, record.StageRollout, record.StageConfig, record.StageProbes,
+	}
+	compareOnly = plan.Options{ForceConflicts: true, CompareOnly: true}
+)
+
+// Verify finds the layers at which the cluster is not what the overlay says or, without an overlay, what the release
+// last shipped. Its error is that of the first. It stores nothing in the cluster.
 func Verify(ctx context.Context, env Env, options VerifyOptions) (*Report, error) {
-	r, err := start(env, "verify", true, journal.Options{},
-		record.StageRender, record.StageDryRun, record.StageDiff, record.StageRollout, record.StageConfig, record.StageProbes)
+	r, err := start(env, "verify", true, options.Record, verifyStages...)
 	if err != nil {
 		return nil, err
 	}
 	r.dial(ctx)
-	return r.finish(ctx, verify(ctx, r, options))
+	var o *overlay.Overlay
+	if options.Dir != "" {
+		options.ImageOptions.Keep = true
+		if o, err = renderOverlay(ctx, r, options.Target); err != nil {
+			return r.finish(ctx, err)
+		}
+		if err := options.Checks.CheckCommands(o.Settings.Probes); err != nil {
+			return r.finish(ctx, err)
+		}
+	}
+	return r.finish(ctx, untilAgreed(ctx, r, options, func(try *attempt) error { return verify(ctx, r, o, options, try) }))
 }
 
-func verify(ctx context.Context, r *run, options VerifyOptions) error {
-	options.ImageOptions.Keep = true
-	o, err := renderOverlay(ctx, r, options.Target)
+// verify checks each layer once. o is nil for a release that is given by its name alone.
+func verify(ctx context.Context, r *run, o *overlay.Overlay, options VerifyOptions, try *attempt) error {
+	p, err := proposeToVerify(ctx, r, o, options.Target)
 	if err != nil {
 		return err
 	}
-	if err := options.Checks.CheckCommands(o.Settings.Probes); err != nil {
-		return err
+	drift := findDrift(ctx, r, p)
+	if drift != nil && (!try.isLast || !errors.Is(drift, ErrDifferent)) {
+		return drift
 	}
-	p, err := propose(ctx, r, o, options.Target, plan.Options{ForceConflicts: true, CompareOnly: true}, false)
-	if err != nil {
-		return err
+	checker := newChecker(r, p, try.checks)
+	running, notReady := checker.Await(ctx, liveTargets(r, p))
+	if notReady != nil && (!try.isLast || !health.IsNotReady(notReady)) {
+		return cmp.Or(drift, notReady)
 	}
-	if err := findDrift(ctx, r, p); err != nil {
-		return err
+	var stale error
+	if notReady == nil {
+		stale = checker.Config(ctx, running, past(p), nil)
+	} else {
+		stale = checker.ConfigDuringRollout(ctx, running, past(p))
 	}
-	checker := newChecker(r, p, options.Checks)
-	running, err := checker.Await(ctx, targets(p.plan.Entries))
-	if err != nil {
-		return err
+	if options.RestartStale && errors.As(stale, new(*effective.Error)) {
+		r.journal.Warnf(record.StageConfig, "verify restarts nothing; 'kubectl kz ship --restart-stale' does")
 	}
-	if err := checker.Config(ctx, running, past(p), nil); err != nil {
-		if options.RestartStale && errors.As(err, new(*effective.Error)) {
-			err = fmt.Errorf("%w\n  verify restarts nothing; 'kubectl kz ship --restart-stale' does", err)
-		}
-		return err
+	switch first := cmp.Or(drift, notReady, stale); {
+	case first == nil:
+		try.mayHaveWritten = checker.ProbesMayWrite()
+		return checker.Probes(ctx, running)
+	case try.isLast:
+		return cmp.Or(first, checker.ReadOnlyProbes(ctx, running))
+	default:
+		return first
 	}
-	return checker.Probes(ctx, running)
-}
-
-// findDrift compares the live objects with the overlay. What would stop a ship is no obstacle to that.
-func findDrift(ctx context.Context, r *run, p *proposal) error {
-	err := r.journal.Stage(ctx, record.StageDryRun, func() (summary string, err error) {
-		if p.plan, err = p.planner.Make(ctx, p.live, p.release.Owned()); err != nil {
-			return "", err
-		}
-		excuseFinishedJobs(r, p)
-		if refused, ok := errors.AsType[*plan.RefusedError](recordPlan(r, p)); ok {
-			if len(p.plan.Unread) > 0 {
-				return "", refused
-			}
-			r.journal.NotCheckedf(record.StageDryRun, "the server would not dry-run everything, so kz compared some objects itself: %s", refused.Brief())
-		}
-		return manifest.Count(len(p.plan.Entries), "object") + " compared", nil
-	})
-	if err != nil {
-		return err
-	}
-	return r.journal.Stage(ctx, record.StageDiff, func() (string, error) {
-		if differs(p.entries()) {
-			return tally(p.entries(), 0), ErrDifferent
-		}
-		return "the live objects are as rendered", nil
-	})
-}
-
-// excuseFinishedJobs takes it as no drift that a Job has deleted itself, if it was shipped as it is now and passed.
-func excuseFinishedJobs(r *run, p *proposal) {
-	state := p.release.State()
-	for _, entry := range p.plan.Entries {
-		_, expires := manifest.MapAt(entry.Desired.Object, "spec")["ttlSecondsAfterFinished"]
-		if entry.Is(manifest.Job) && expires && entry.Live == nil && state.Outcome == record.Succeeded && shippedAsIs(state.Owned, entry) {
-			entry.Action, entry.Result = record.Unchanged, nil
-			r.journal.NotCheckedf(record.StageRollout, "%s, which deleted itself after it had finished", entry.Ref)
-		}
-	}
-}
-
-func shippedAsIs(owned []manifest.Owned, entry *changeset.Entry) bool {
-	return slices.ContainsFunc(owned, func(object manifest.Owned) bool {
-		return object.Ref == entry.Ref && object.RenderDigest == manifest.Digest(entry.Desired)
-	})
 }

@@ -59,6 +59,8 @@ func (j *Journal) Stage(ctx context.Context, name record.StageName, do func() (s
 			err = Blame(name, err)
 		} else if j.position(blamed.Stage) < j.position(name) {
 			stage.Status, stage.Error, stage.Summary = record.StatusSkipped, "", fmt.Sprintf("stopped, because the %s failed", blamed.Stage)
+			earlier := j.stage(blamed.Stage)
+			earlier.Status, earlier.Error = record.StatusFailed, err.Error()
 		}
 	}
 	j.Progress.Stage(*stage)

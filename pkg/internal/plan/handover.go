@@ -48,7 +48,9 @@ func otherOwners(entry *changeset.Entry, release string) (releases []string, too
 // applies, or nil if nothing must.
 func (p *Planner) handover(entry *changeset.Entry) *changeset.Patch {
 	var patch *changeset.Patch
-	if !p.Options.CompareOnly || foreignOwner(entry, p.Release) == "" {
+	if p.Options.CompareOnly && foreignOwner(entry, p.Release) != "" {
+		patch = asAppliedByTool(entry, p.Release, true)
+	} else {
 		patch = takeOver(entry, p.Release)
 	}
 	if retired := p.retiredVersions(entry); len(retired) > 0 {

@@ -118,7 +118,9 @@ func (p *Planner) prepare(plan *Plan, entry *changeset.Entry) bool {
 	switch owner := foreignOwner(entry, p.Release); {
 	case owner == "":
 	case p.Options.CompareOnly:
-		plan.warnf("%s belongs to %s", entry.Ref, owner)
+		if len(managingTools(entry, p.Release)) == 0 { // A tool is named once, for all its objects.
+			plan.warnf("%s belongs to %s", entry.Ref, owner)
+		}
 		return true
 	case !p.Options.Adopt:
 		plan.refuse(entry, "it belongs to "+owner, "remove it from one of the two, or take it over with --adopt")

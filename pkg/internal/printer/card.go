@@ -53,7 +53,7 @@ func newCard(evidence Evidence) card {
 		doubtsSection(rec), containersSection(rec), rolloutsSection(rec), findingsSection(rec),
 		probesSection(rec), capacitySection(rec), cleanupSection(rec),
 	}
-	return card{
+	c := card{
 		Title:      cardTitle(rec),
 		Verdict:    runVerdict(rec),
 		Summary:    runSummary(rec),
@@ -66,6 +66,10 @@ func newCard(evidence Evidence) card {
 		Warnings:   notes(rec, false),
 		NotChecked: notChecked(rec),
 	}
+	if isVerify(rec) {
+		return asVerifyCard(c, rec)
+	}
+	return c
 }
 
 func cardTitle(rec *record.Record) string {
@@ -107,6 +111,8 @@ func runSummary(rec *record.Record) string {
 	var sentences []string
 	switch {
 	case rec.Command == "gc": // Its stage says what it did.
+	case isVerify(rec):
+		sentences = append(sentences, fmt.Sprintf("Drift in %d of %s.", due, manifest.Count(len(rec.Objects), "object")))
 	case rec.DryRun:
 		sentences = append(sentences, "A preview: "+manifest.Count(due, "object")+" would change.")
 	case applied == due && due > 0:

@@ -46,12 +46,12 @@ func (p *Printer) RecordHTML(evidence Evidence) error {
 		return err
 	}
 	c := newCard(evidence)
+	content := page{card: c, Style: pageStyle, Grids: podGrids(evidence.Record), Unfolded: len(c.Changes) <= maxOpenChanges}
+	if !isVerify(evidence.Record) {
+		content.Timeline = timeline(evidence.Stages, c.Stages)
+	}
 	var out strings.Builder
-	err = layout.Execute(&out, page{
-		card: c, Style: pageStyle, Timeline: timeline(evidence.Stages, c.Stages), Grids: podGrids(evidence.Record),
-		Unfolded: len(c.Changes) <= maxOpenChanges,
-	})
-	if err == nil {
+	if err = layout.Execute(&out, content); err == nil {
 		p.write(out.String())
 	}
 	return err

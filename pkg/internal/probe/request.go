@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -78,7 +77,7 @@ func (p *prober) sendToPod(ctx context.Context, probe settings.Probe, to backend
 		Port: to.port, Scheme: probe.Scheme, Method: probe.Method, Path: probe.Path, Headers: probe.Headers, Body: probe.Body,
 		FollowRedirects: probe.Expect.Status/100 != 3,
 	}
-	repeatable := slices.Contains([]string{"", http.MethodGet, http.MethodHead, http.MethodOptions}, probe.Method)
+	repeatable := !probe.MayWrite()
 	reply, err := podio.Send(ctx, p.cluster, to.pod, request)
 	if errors.Is(err, podio.ErrNoTunnel) { // The fault lies on the way to the app, which saw nothing.
 		reply, err = podio.Send(ctx, p.cluster, to.pod, request)

@@ -1,0 +1,85 @@
+package cmd
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
+)
+
+// completionTimeout is how long a Tab may take before it offers nothing.
+const completionTimeout = 2 * time.Second
+
+// lookup finds the values that a flag can take.
+type lookup func(ctx context.Context, cmd *cobra.Command, args []string) ([]string, error)
+
+// addCompletions lets the shell offer contexts, release names and revisions, in each command that has such a flag.
+func (a *app) addCompletions(root *cobra.Command) {
+	// Registering fails only for a flag that the command lacks.
+	_ = root.RegisterFlagCompletionFunc("context", a.completion(a.contextNames))
+	for _, cmd := range root.Commands() {
+		_ = cmd.RegisterFlagCompletionFunc("name", a.completion(a.releaseNames))
+		_ = cmd.RegisterFlagCompletionFunc("to", a.completion(a.revisionNumbers))
+	}
+}
+
+// completion prints nothing of its own, and offers nothing if the lookup fails or is slow.
+func (a *app) completion(find lookup) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		a.log = printer.New(io.Discard, a.secrets)
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		found := make(chan []string, 1)
+		go func() { // A render or a credential plugin does not stop with the context.
+			values, _ := find(ctx, cmd, args)
+			found <- slices.DeleteFunc(values, func(value string) bool { return !strings.HasPrefix(value, typed) })
+		}()
+		select {
+		case values := <-found:
+			return values, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+		case <-ctx.Done():
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+	}
+}
+
+func (a *app) contextNames(context.Context, *cobra.Command, []string) ([]string, error) {
+	kubeconfig, err := a.kubeFlags.ToRawKubeConfigLoader().RawConfig()
+	return slices.Sorted(maps.Keys(kubeconfig.Contexts)), err
+}
+
+func (a *app) releaseNames(ctx context.Context, _ *cobra.Command, _ []string) ([]string, error) {
+	cluster, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	releases, err := store.List(ctx, cluster, cluster.Namespace)
+	names := make([]string, len(releases))
+	for i, release := range releases {
+		names[i] = release.Name
+	}
+	return names, err
+}
+
+// revisionNumbers returns the newest first.
+func (a *app) revisionNumbers(ctx context.Context, cmd *cobra.Command, args []string) ([]string, error) {
+	target := change.Target{Name: cmd.Flag("name").Value.String()}
+	if len(args) > 0 {
+		target.Dir = args[0]
+	}
+	revisions, err := change.Revisions(ctx, a.readEnv(), target)
+	var numbers []string
+	for _, revision := range slices.Backward(revisions) {
+		numbers = append(numbers, strconv.Itoa(revision))
+	}
+	return numbers, err
+}

@@ -1,0 +1,40 @@
+package change
+
+import (
+	"context"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// List returns the newest record of each release that is not deleted, by namespace and name.
+func List(ctx context.Context, env Env, allNamespaces bool) ([]*record.Record, error) {
+	r, err := start(env, "list", true, journal.Options{})
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := env.Connect()
+	if err != nil {
+		return nil, err
+	}
+	namespace := cluster.Namespace
+	if allNamespaces {
+		namespace = ""
+	}
+	return release.List(ctx, cluster, namespace, r.journal)
+}
+
+// Revisions returns the numbers of the revisions that a release can be rolled back to, oldest first.
+func Revisions(ctx context.Context, env Env, target Target) ([]int, error) {
+	r, err := start(env, "history", true, journal.Options{})
+	if err != nil {
+		return nil, err
+	}
+	r.dial(ctx)
+	found, err := locate(ctx, r, target)
+	if err != nil {
+		return nil, err
+	}
+	return found.release.Revisions(), nil
+}
