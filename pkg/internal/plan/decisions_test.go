@@ -52,7 +52,7 @@ func TestConflictsAndKeptFields(t *testing.T) {
 		"the overlay comes to agree":     {last: "size: 1", desired: "size: 2", live: "size: 2", manager: "tuner", fields: size},
 		"a shared value changes":         {last: "size: 2", desired: "size: 3", live: "size: 2", manager: "tuner", fields: size},
 		"it is only spelled differently": {last: "size: 0.5", desired: "size: 1", live: "size: 500m", manager: "tuner", fields: size, ours: size},
-		"kubectl apply is no stranger":   {desired: "size: 1", live: "size: 2", manager: "kubectl Apply", fields: size},
+		"kubectl apply set it":           {desired: "size: 1", live: "size: 2", manager: "kubectl Apply", fields: size},
 
 		"a controller shares a removed field": {last: "size: 2", live: "size: 2", manager: "tuner", fields: size, force: true, kept: []string{"spec.size"}},
 		"a person shares a removed field":     {last: "size: 2", live: "size: 2", manager: "kubectl-edit", fields: size},
@@ -69,6 +69,11 @@ func TestConflictsAndKeptFields(t *testing.T) {
 			last: "wheels: [{name: front, size: 1}]", desired: "wheels: []", live: "wheels: [{name: front, size: 2}]", manager: "tuner Apply", fields: wheels,
 			conflicts: []string{"spec.wheels[front].size"},
 		},
+		"a name does not keep an item": {
+			last: "wheels: [{name: front, size: 1}]", live: "wheels: [{name: front, size: 1}]", manager: "maker",
+			fields: `"f:wheels": {'k:{"name":"front"}': {".": {}, "f:name": {}}}`, ours: wheels,
+		},
+		"a controller only made the map": {last: "tls: {mode: a}", live: "tls: {mode: a}", manager: "maker", fields: `"f:tls": {}`, ours: `"f:tls": {"f:mode": {}}`},
 		"a controller's item in a declared list": {
 			last: "wheels: []", desired: "wheels: []", live: "wheels: [{name: front, size: 2}]", manager: "fitter Apply", fields: wheels,
 			kept: []string{"spec.wheels[front].name", "spec.wheels[front].size"},

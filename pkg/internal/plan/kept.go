@@ -21,7 +21,8 @@ func keptFields(entry *changeset.Entry, manager string, force bool) []foreignFie
 		return nil
 	}
 	live, last, merged := entry.Live.Object, entry.Patch.Last, entry.Merged(entry.Live).Object
-	ours := changeset.AppliedBy(entry.Live.GetManagedFields(), manager)
+	managed := entry.Live.GetManagedFields()
+	ours, all := changeset.AppliedBy(managed, manager), changeset.AllFields(managed)
 	isAsShipped := func(path fieldpath.Path) bool {
 		value, _, _ := changeset.Locate(live, path)
 		_, isMap := value.(map[string]any) // The release may own a map that holds the keys of others.
@@ -32,7 +33,8 @@ func keptFields(entry *changeset.Entry, manager string, force bool) []foreignFie
 		fields := changeset.Fields(owner)
 		for path := range fields.Leaves().All() {
 			removed := removedPart(live, merged, path)
-			if removed == nil || slices.ContainsFunc(entry.Patch.Drop, path.Equals) {
+			// A manager that only made a map or list has no share in what others have put there.
+			if removed == nil || ownsInside(all, path) || slices.ContainsFunc(entry.Patch.Drop, path.Equals) {
 				continue
 			}
 			was, _, wasDeclared := changeset.Locate(last, removed)
@@ -45,7 +47,7 @@ func keptFields(entry *changeset.Entry, manager string, force bool) []foreignFie
 			case !wasDeclared:
 				stays = !force
 			default:
-				stays = isAsShipped(path) && sharesItems(fields, live, last, path, len(removed))
+				stays = isAsShipped(path) && sharesItems(fields, all, live, last, path, len(removed))
 			}
 			if stays {
 				kept = append(kept, foreignField{owner.Manager, path.Copy()})
@@ -68,9 +70,9 @@ func removedPart(live, merged map[string]any, path fieldpath.Path) fieldpath.Pat
 	return nil
 }
 
-// sharesItems reports whether a manager shares each removed list item on a path: it owns the item, and has changed
-// none of its values. One field does not keep a whole container, nor a variable's name its changed value.
-func sharesItems(fields *fieldpath.Set, live, last map[string]any, path fieldpath.Path, removedDepth int) bool {
+// sharesItems reports whether a manager shares each removed list item on a path: it owns the item and all its declared
+// values, and has changed none. One field does not keep a whole container, nor does a variable's name keep the variable.
+func sharesItems(fields, all *fieldpath.Set, live, last map[string]any, path fieldpath.Path, removedDepth int) bool {
 	for depth := removedDepth; depth <= len(path); depth++ {
 		item := path[:depth]
 		if item[depth-1].Key == nil {
@@ -79,8 +81,11 @@ func sharesItems(fields *fieldpath.Set, live, last map[string]any, path fieldpat
 		if !fields.Has(item) {
 			return false
 		}
-		for inner := range fields.Leaves().All() {
-			if _, _, declared := changeset.Locate(last, inner); declared && len(inner) > depth && inner[:depth].Equals(item) && differsAt(live, last, inner) {
+		for inner := range all.Leaves().All() {
+			if len(inner) <= depth || !inner[:depth].Equals(item) {
+				continue
+			}
+			if _, _, declared := changeset.Locate(last, inner); declared && (!fields.Has(inner) || differsAt(live, last, inner)) {
 				return false
 			}
 		}
