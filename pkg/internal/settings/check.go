@@ -26,6 +26,7 @@ var (
 )
 
 func (s Settings) check(mistakes *Mistakes, at keyLines) {
+	s.Contexts.check(mistakes, at)
 	if s.Observe < 0 {
 		mistakes.Addf(at["observe"], "observe cannot be negative")
 	}

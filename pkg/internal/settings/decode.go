@@ -54,6 +54,8 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, name string) {
 		if d.scalar(node, &value.Name, name, "a policy's name") {
 			checkChoice(&d.Mistakes, value.Position, "policy", value.Name, PolicyNames)
 		}
+	case *ContextGroup:
+		d.contextGroup(node, value)
 	case *intstr.IntOrString:
 		d.port(node, value, name)
 	case *time.Duration:

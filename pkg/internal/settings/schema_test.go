@@ -62,12 +62,15 @@ func TestSchemaOffersTheSameChoices(t *testing.T) {
 func TestSchemaAndParseAgree(t *testing.T) {
 	schema := compileSchema(t)
 	for text, valid := range map[string]bool{
-		string(sample(t).Raw): true,
-		"colour: red":         false,
-		"prune: 1":            false,
-		"observe: soon":       false,
-		"historyLimit: 0":     false,
-		"probes: [{name: a}]": false,
+		string(sample(t).Raw):   true,
+		"colour: red":           false,
+		"contexts: [a, [b, c]]": true,
+		"contexts: [a, []]":     false,
+		"contexts: []":          false,
+		"prune: 1":              false,
+		"observe: soon":         false,
+		"historyLimit: 0":       false,
+		"probes: [{name: a}]":   false,
 		"health: [{target: {kind: A}, skip: true}]":                                                        true,
 		"health: [{target: {kind: A}, failed: 'true'}]":                                                    false,
 		"health: [{target: {kind: A}, ready: 'true', skip: true}]":                                         false,

@@ -26,6 +26,7 @@ type Settings struct {
 	Endpoints    []Endpoint    `yaml:"endpoints"`
 	Probes       []Probe       `yaml:"probes"`
 	Observe      time.Duration `yaml:"observe"`
+	Contexts     Contexts      `yaml:"contexts"`
 	// HistoryLimit is how many records the cluster keeps. It is 0 when the file does not say.
 	HistoryLimit int `yaml:"historyLimit"`
 }

@@ -167,5 +167,8 @@ func (f *File) Paths() []string {
 	if f == nil {
 		return nil
 	}
-	return []string{f.path, f.path + envelopeSuffix}
+	return RecordPaths(f.path)
 }
+
+// RecordPaths returns the files that a record at this path takes: its own, and its signature's.
+func RecordPaths(path string) []string { return []string{path, path + envelopeSuffix} }
