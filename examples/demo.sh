@@ -21,11 +21,12 @@ kz() {
   ((code == want)) || { echo "demo: that exited with $code, not $want" >&2 && exit 1; }
 }
 
-say "Ship the overlay: dry-run, diff, apply, rollout, the config inside each Pod, probes."
+say "Ship the overlay: dry-run, diff, the migration, apply, rollout, the config inside each Pod, probes."
 kz 0 ship overlays/prod
 
-say "Change a generated setting. The ConfigMap gets a new name, and new Pods take it up."
+say "Change generated settings. The ConfigMap gets a new name. The migration gets it first, and then the new Pods."
 sed -i 's/LOG_LEVEL=warn/LOG_LEVEL=info/' overlays/prod/kustomization.yaml
+sed -i 's/SCHEMA_VERSION=1/SCHEMA_VERSION=2/' base/kustomization.yaml
 kz 0 ship overlays/prod
 
 say "Change a plain ConfigMap. kubectl would call this done, but the Pods keep the old value."

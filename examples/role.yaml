@@ -1,12 +1,12 @@
-# All that kz needs to ship, verify, roll back and delete an overlay of Deployments, Services and ConfigMaps.
+# All that kz needs to ship, verify, roll back and delete an overlay of Deployments, Jobs, Services and ConfigMaps.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: kz-deployer
 rules:
-  # The overlay's own kinds. Add yours here. delete is only for --prune, --replace and the delete command.
-  - apiGroups: [apps]
-    resources: [deployments]
+  # The overlay's own kinds. Add yours here. delete is only for hooks, --prune, --replace and the delete command.
+  - apiGroups: [apps, batch]
+    resources: [deployments, jobs]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [services]
@@ -42,5 +42,5 @@ rules:
     verbs: [get, create]
   # Clean-up must see all that could name a ConfigMap.
   - apiGroups: ["", apps, batch]
-    resources: [replicationcontrollers, statefulsets, daemonsets, controllerrevisions, jobs, cronjobs]
+    resources: [replicationcontrollers, statefulsets, daemonsets, controllerrevisions, cronjobs]
     verbs: [list]

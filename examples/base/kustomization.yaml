@@ -5,6 +5,7 @@ resources:
   - deployment.yaml
   - service.yaml
   - flags.yaml
+  - migration.yaml
 
 # Its name ends in a hash of its content, so a change starts new Pods.
 configMapGenerator:
@@ -12,3 +13,4 @@ configMapGenerator:
     literals:
       - GREETING=Hello
       - LOG_LEVEL=debug
+      - SCHEMA_VERSION=1

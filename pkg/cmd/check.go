@@ -55,6 +55,7 @@ kz.yaml it breaks. It exits 3 if an overlay does not render, or has an error fin
 	cmd.Flags().StringSliceVar(&options.Policies, "policy", nil, "Also hold the objects to this policy: "+strings.Join(settings.PolicyNames, ", "))
 	cmd.Flags().StringSliceVar(&options.Allow, "allow", nil, "Let this rule's findings through")
 	addBuildFlags(cmd.Flags(), &options.Build)
+	addOrderFlag(cmd.Flags(), &options.Unordered)
 	addManifestFlags(cmd, &options)
 	return cmd
 }

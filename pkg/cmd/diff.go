@@ -46,6 +46,7 @@ KUBECTL_EXTERNAL_DIFF names another program to show the difference with.`,
 	addGuardFlags(cmd.Flags(), &options.Guards)
 	addAllowFlag(cmd.Flags(), &options.Allow)
 	addTargetFlags(cmd.Flags(), &options.Target)
+	addOrderFlag(cmd.Flags(), &options.Unordered)
 	addManifestFlags(cmd, &options.Source)
 	addImageFlags(cmd, &options.Target)
 	cmd.MarkFlagsMutuallyExclusive("against", "keep-images")

@@ -22,6 +22,10 @@ func addAllowFlag(flags *pflag.FlagSet, rules *[]string) {
 	flags.StringSliceVar(rules, "allow", nil, "Let this rule's error findings through; the record says so")
 }
 
+func addOrderFlag(flags *pflag.FlagSet, unordered *bool) {
+	flags.BoolVar(unordered, "no-order", false, "Treat hooks and waves as plain objects, in one pass")
+}
+
 func addGuardFlags(flags *pflag.FlagSet, guards *plan.Options) {
 	flags.BoolVar(&guards.ForceConflicts, "force-conflicts", false, "Overwrite fields that another manager has set to other values")
 	flags.BoolVar(&guards.Adopt, "adopt", false, "Take objects over from Helm, Argo CD, Flux, kapp or another release")

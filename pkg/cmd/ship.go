@@ -57,6 +57,7 @@ func addShipFlags(cmd *cobra.Command, options *change.ShipOptions, write *writeF
 	flags.BoolVar(&options.DryRun, "dry-run", false, "Stop after the diff, and write nothing to the cluster")
 	flags.BoolVar(&options.NoGC, "no-gc", false, "Leave old generated ConfigMaps alone")
 	flags.BoolVar(&options.RestartStale, "restart-stale", false, "Roll the workloads whose Pods hold stale config, and only those")
+	addOrderFlag(flags, &options.Unordered)
 	addGuardFlags(flags, &options.Guards)
 	addCheckFlags(flags, &options.Checks, defaultTimeout)
 	addTargetFlags(flags, &options.Target)

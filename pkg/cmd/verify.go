@@ -62,6 +62,7 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 	flags.BoolVar(&options.RestartStale, "restart-stale", false, "Accepted so that verify can share ship's flags; it restarts nothing")
 	addAllowFlag(flags, &options.Allow)
 	addTargetFlags(flags, &options.Target)
+	addOrderFlag(flags, &options.Unordered)
 	addManifestFlags(cmd, &options.Source)
 	return cmd
 }

@@ -34,6 +34,8 @@ type Record struct {
 	Findings []Finding  `json:"findings"`
 	Objects  []Object   `json:"objects"`
 	Capacity []Capacity `json:"capacity,omitempty"`
+	Phases   []Phase    `json:"phases,omitempty"`
+	Hooks    []Hook     `json:"hooks,omitempty"`
 	Rollouts []Rollout  `json:"rollouts,omitempty"`
 	Pods     []Pod      `json:"pods"`
 	Probes   []Probe    `json:"probes"`

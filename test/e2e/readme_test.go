@@ -59,7 +59,9 @@ func runReadme(t *testing.T, h *harness.Harness) {
 func TestTheManualLinksToWhatExists(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))
 	harness.Must(t, err)
-	for _, page := range append(pages, filepath.Join(harness.Root(), "README.md")) {
+	guides, err := filepath.Glob(filepath.Join(harness.Root(), "docs", "guides", "*.md"))
+	harness.Must(t, err)
+	for _, page := range append(append(pages, guides...), filepath.Join(harness.Root(), "README.md")) {
 		text, err := os.ReadFile(page)
 		harness.Must(t, err)
 		for _, link := range markdownLink.FindAllStringSubmatch(string(text), -1) {

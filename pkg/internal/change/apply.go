@@ -2,12 +2,10 @@ package change
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/apply"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -27,25 +25,4 @@ func applyEntries(ctx context.Context, r *run, s *shipment, entries []*changeset
 		}
 	}
 	return err
-}
-
-// applyAll is the apply stage.
-func applyAll(ctx context.Context, r *run, s *shipment) error {
-	p, before := s.change, s.change.release.CheckUnchanged
-	if slices.ContainsFunc(p.entries(), func(entry *changeset.Entry) bool { return entry.Write }) {
-		before = s.revision.SaveIntent
-	}
-	if err := before(ctx); err != nil {
-		return err
-	}
-	return r.journal.Stage(ctx, record.StageApply, func() (string, error) {
-		if err := applyEntries(ctx, r, s, p.plan.Entries); err != nil {
-			return "", err
-		}
-		s.revision.Applied(ctx)
-		if written := changeset.Filter(p.plan.Entries, func(entry *changeset.Entry) bool { return entry.Applied }); len(written) > 0 {
-			return manifest.Count(len(written), "object") + " written", nil
-		}
-		return "nothing to write", nil
-	})
 }

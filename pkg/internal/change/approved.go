@@ -45,6 +45,8 @@ type approval struct {
 	server, release, namespace string
 	digest, seal               string
 	objects                    []record.Object
+	phases                     []record.Phase
+	hooks                      []record.Hook
 }
 
 // holdToPlan adds to a plan's record what ties it to the cluster, and refuses a run that departs from its plan.
@@ -54,6 +56,7 @@ func holdToPlan(ctx context.Context, r *run, s *shipment) error {
 	}
 	p := s.change
 	now := approval{server: r.cluster.Server, release: p.release.Name, namespace: p.release.Namespace, digest: p.digest, objects: describe(p)}
+	now.phases, now.hooks = describePhases(p.schedule), describeHooks(p.hooks)
 	for i, entry := range p.entries() {
 		now.objects[i].LiveDigest = manifest.Digest(plannedLive(entry))
 	}
@@ -140,7 +143,7 @@ func departures(plan *record.Record, now approval) []string {
 	}
 	for _, object := range now.objects {
 		ref := journal.RefOf(object)
-		if departure := departure(planned[ref], object); departure != "" {
+		if departure := departure(planned[ref], object); departure != "" && (!runsHook(plan.Hooks, ref) || !runsHook(now.hooks, ref)) {
 			found = append(found, ref.String()+" "+departure)
 		}
 		delete(planned, ref)
@@ -148,10 +151,21 @@ func departures(plan *record.Record, now approval) []string {
 	for _, ref := range slices.SortedFunc(maps.Keys(planned), manifest.Ref.Compare) {
 		found = append(found, fmt.Sprintf("%s is in the plan (%s) and not in this change", ref, planned[ref].Action))
 	}
+	samePhase := func(a, b record.Phase) bool { return a.Name == b.Name && slices.Equal(a.Objects, b.Objects) }
+	if len(found) == 0 && !slices.EqualFunc(plan.Phases, now.phases, samePhase) {
+		found = append(found, "the plan writes the objects in another order")
+	}
 	if len(found) == 0 && plan.Render.Seal != now.seal {
 		found = append(found, "a secret value has changed, in the overlay or in the cluster")
 	}
 	return found
+}
+
+// runsHook lets a plan hold while the hook of the last ship ends, or deletes itself.
+func runsHook(hooks []record.Hook, ref manifest.Ref) bool {
+	return slices.ContainsFunc(hooks, func(hook record.Hook) bool {
+		return hook.Runs && hook.Kind == manifest.Job.Kind && hook.Kind == ref.Kind && hook.Namespace == ref.Namespace && hook.Name == ref.Name
+	})
 }
 
 func departure(planned, now record.Object) string {

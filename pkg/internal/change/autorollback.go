@@ -73,11 +73,14 @@ func returnToLastGood(ctx context.Context, failedRun *run, failed *shipment) (*R
 // notToUndo says why an automatic rollback leaves an object alone. Nobody reads its diff, so it deletes only what
 // the failed ship created, and nothing that holds data.
 func notToUndo(shipped []*changeset.Entry) func(*changeset.Entry) string {
-	created := map[manifest.Ref]bool{}
+	created, hooks := map[manifest.Ref]bool{}, map[manifest.Ref]bool{}
 	for _, entry := range shipped {
-		created[entry.Ref] = entry.Live == nil
+		created[entry.Ref], hooks[entry.Ref] = entry.Live == nil, entry.Hook
 	}
 	return func(entry *changeset.Entry) string {
+		if hooks[entry.Ref] {
+			return "it is a hook, and its log may say what went wrong"
+		}
 		if !created[entry.Ref] {
 			return "the failed ship did not create it"
 		}

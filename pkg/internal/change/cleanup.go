@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
@@ -13,7 +14,7 @@ import (
 
 // pruneAndCollect is the cleanup stage. It deletes what has left the overlay, and then the release's orphaned
 // generated ConfigMaps.
-func pruneAndCollect(ctx context.Context, r *run, s *shipment) error {
+func pruneAndCollect(ctx context.Context, r *run, s *shipment, checker *health.Checker) error {
 	removals := s.change.plan.Removals
 	switch {
 	case isEmptyUnconfirmed(r.env, s.change):
@@ -26,6 +27,9 @@ func pruneAndCollect(ctx context.Context, r *run, s *shipment) error {
 	return r.journal.Stage(ctx, record.StageCleanup, func() (string, error) {
 		var done []string
 		if len(removals) > 0 {
+			if err := awaitHooksAmong(ctx, s.change, checker, removals); err != nil {
+				return "", err
+			}
 			if err := s.change.planner.RecheckRemovals(ctx, s.change.plan); err != nil {
 				return "", err
 			}

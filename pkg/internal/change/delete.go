@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
@@ -138,6 +139,10 @@ func lockAndDelete(ctx context.Context, r *run, p *proposal, deletion *release.D
 	if deletion.IsDone() {
 		r.journal.Skip(record.StageApply, "the release is deleted already")
 		return nil
+	}
+	checker := &health.Checker{Cluster: r.cluster, Journal: r.journal, Secrets: r.env.Secrets, Options: health.Options{Timeout: timeout}}
+	if err := awaitHooksAmong(ctx, p, checker, p.plan.Removals); err != nil {
+		return err
 	}
 	if err := deletion.SaveIntent(ctx); err != nil {
 		return err

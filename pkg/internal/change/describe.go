@@ -9,6 +9,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/diff"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/effective"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -50,9 +51,11 @@ func forecast(entries []*changeset.Entry) []effective.Warning {
 	if !differs(entries) {
 		return nil
 	}
-	versions := make([]effective.Versions, len(entries))
-	for i, entry := range entries {
-		versions[i] = effective.Versions{Before: entry.Live, After: entry.Result}
+	var versions []effective.Versions
+	for _, entry := range entries {
+		if !entry.Hook || !workload.DeclaresPods(entry.Desired) {
+			versions = append(versions, effective.Versions{Before: entry.Live, After: entry.Result})
+		}
 	}
 	return effective.Forecast(versions)
 }

@@ -13,12 +13,17 @@ func newChecker(r *run, p *proposal, options health.Options) *health.Checker {
 	}
 }
 
-// targets returns those of the entries whose objects are on the server, as they are after the change.
+// targets returns what keeps running after a change: all but the hooks.
 func targets(entries []*changeset.Entry) []rollout.Target {
+	return targetsOf(changeset.Filter(entries, isPlain))
+}
+
+// targetsOf returns those of the entries whose objects are on the server, as they are after the change.
+func targetsOf(entries []*changeset.Entry) []rollout.Target {
 	var found []rollout.Target
 	for _, entry := range entries {
 		if entry.Result != nil {
-			found = append(found, rollout.Target{Resource: entry.Resource, Object: entry.Result, Source: entry.Source})
+			found = append(found, rollout.Target{Resource: entry.Resource, Object: entry.Result, Source: entry.Source, Hook: entry.Hook})
 		}
 	}
 	return found

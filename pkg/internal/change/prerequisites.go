@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lock"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -65,9 +66,30 @@ func applyPrerequisites(ctx context.Context, r *run, s *shipment, home []*change
 	if err := s.revision.SaveInventory(ctx); err != nil {
 		return err
 	}
+	// A custom resource sets its operator to work, so it waits for its phase.
+	first := p.schedule.Main[0].All()
+	return finishDryRun(ctx, r, s, func(entry *changeset.Entry) bool {
+		return !p.schedule.IsOrdered() || !manifest.IsCustom(entry.Ref.GroupKind()) || slices.Contains(first, entry)
+	})
+}
+
+// prerequisitesOf returns a test for what some entries wait for, directly or through others.
+func prerequisitesOf(entries []*changeset.Entry) func(*changeset.Entry) bool {
+	return func(candidate *changeset.Entry) bool {
+		return slices.ContainsFunc(entries, func(entry *changeset.Entry) bool { return entry.WaitsFor(candidate) })
+	}
+}
+
+// finishDryRun writes the prerequisites that mayWrite allows, and dry-runs what waited for them.
+func finishDryRun(ctx context.Context, r *run, s *shipment, mayWrite func(*changeset.Entry) bool) error {
+	p := s.change
 	// Each round writes or judges at least one entry.
-	for len(p.plan.Deferred()) > 0 {
-		if err := applyEntries(ctx, r, s, p.plan.Prerequisites()); err != nil {
+	for {
+		due := changeset.Filter(p.plan.Prerequisites(), mayWrite)
+		if len(due) == 0 && !p.plan.CanResume() {
+			return nil
+		}
+		if err := applyEntries(ctx, r, s, due); err != nil {
 			return err
 		}
 		if err := p.planner.Resume(ctx, p.plan, s.options.Checks.Timeout); err != nil {
@@ -78,7 +100,6 @@ func applyPrerequisites(ctx context.Context, r *run, s *shipment, home []*change
 			return err
 		}
 	}
-	return nil
 }
 
 // undoPrerequisites takes back what was written for a change that is not going ahead. If some of that stays,

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/diff"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/order"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
@@ -28,6 +29,13 @@ type proposal struct {
 	live    *plan.Live
 	// plan is nil until the dry-run.
 	plan *plan.Plan
+
+	// rendered has an entry for each of the overlay's objects, in their order, hooks that do not run included.
+	rendered []*changeset.Entry
+	hooks    []*hook
+	// isInstall decides between Helm's install and upgrade hooks.
+	isInstall bool
+	schedule  order.Schedule
 
 	// restarts are the workloads that --restart-stale is expected to roll.
 	restarts []manifest.Ref
@@ -87,7 +95,7 @@ func readLive(ctx context.Context, r *run, o *overlay.Overlay, resolved *plan.Re
 ) (*proposal, error) {
 	planner.Options.Prune = planner.Options.Prune || o.Settings.Prune
 	var (
-		p                           = &proposal{overlay: o, planner: planner}
+		p                           = &proposal{overlay: o, planner: planner, rendered: resolved.Entries}
 		reading                     sync.WaitGroup
 		openErr, liveErr, digestErr error
 	)
@@ -107,9 +115,11 @@ func readLive(ctx context.Context, r *run, o *overlay.Overlay, resolved *plan.Re
 // dryRun asks the server about the change. The record then lists the objects, also if some are refused.
 func dryRun(ctx context.Context, r *run, p *proposal) error {
 	return r.journal.Stage(ctx, record.StageDryRun, func() (summary string, err error) {
+		findHooks(p)
 		if p.plan, err = p.planner.Make(ctx, p.live, p.release.Owned()); err != nil {
 			return "", err
 		}
+		schedule(r, p)
 		if err := recordPlan(r, p); err != nil {
 			return "", err
 		}

@@ -54,6 +54,7 @@ func recall(ctx context.Context, r *run, rel *release.Release, options RollbackO
 	}
 	// A run that was killed may have stored only part of its manifest, and is a likely one to roll back.
 	mixed, warnings := mix(cmp.Or(current, target), target, options.Only)
+	mixed.Unordered = mixed.Unordered || options.Unordered
 	for _, warning := range slices.Concat(rollback.Warnings(history, to), warnings) {
 		r.journal.Warnf(record.StageRender, "%s", warning)
 	}
@@ -71,7 +72,7 @@ func openRevision(ctx context.Context, r *run, rel *release.Release, number int,
 
 // mix returns the overlay that takes one axis of a release back, and warnings of what cannot be as it was.
 func mix(current, target *overlay.Overlay, only rollback.Axis) (mixed *overlay.Overlay, warnings []string) {
-	mixed = &overlay.Overlay{Settings: target.Settings, Checkout: target.Checkout}
+	mixed = &overlay.Overlay{Settings: target.Settings, Checkout: target.Checkout, Unordered: target.Unordered}
 	if only != rollback.Everything {
 		mixed.Settings, mixed.Checkout = current.Settings, current.Checkout
 		mixed.Checkout.Dirty = current.Checkout.Commit != "" // The mixture is no commit's content.

@@ -50,7 +50,7 @@ func Ship(ctx context.Context, env Env, options ShipOptions) (*Report, error) {
 		return finishUnshipped(ctx, r, err)
 	}
 	err = closeShipment(ctx, r, s, deliver(ctx, r, s))
-	if options.RollbackOnFailure && warrantsRollback(err) {
+	if options.RollbackOnFailure && warrantsRollback(err) && s.revision.IsCurrent() {
 		rollBackFailure(ctx, r, s, failedStage(err))
 	}
 	return r.report(err)
@@ -63,20 +63,28 @@ func deliver(ctx context.Context, r *run, s *shipment) error {
 	if err := lockAndApplyPrerequisites(ctx, r, s); err != nil {
 		return err
 	}
-	if err := applyAll(ctx, r, s); err != nil {
+	if err := saveIntent(ctx, r, s, checker); err != nil {
 		return err
 	}
-	running, err := checker.Await(ctx, targets(s.change.plan.Entries))
+	if err := applyAndCheck(ctx, r, s, checker); err != nil {
+		return err
+	}
+	return pruneAndCollect(ctx, r, s, checker)
+}
+
+func applyAndCheck(ctx context.Context, r *run, s *shipment, checker *health.Checker) error {
+	defer deleteFinishedHooks(ctx, r, s, checker)
+	running, err := applyPhases(ctx, r, s, checker)
 	if err != nil {
 		return err
 	}
 	if err := checker.Config(ctx, running, past(s.change), restartStale(r, s)); err != nil {
 		return err
 	}
-	if err := checker.Probes(ctx, running); err != nil {
+	if err := runAfterHooks(ctx, r, s, checker); err != nil {
 		return err
 	}
-	return pruneAndCollect(ctx, r, s)
+	return checker.Probes(ctx, running)
 }
 
 // closeShipment leaves the record and the state in the cluster, and frees the lock. It returns the command's error.

@@ -80,11 +80,12 @@ func isEmptyUnconfirmed(env Env, p *proposal) bool {
 
 // toStore returns what a later rollback needs.
 func toStore(p *proposal) store.Revision {
-	revision := store.Revision{Settings: p.overlay.Settings.Raw, Source: p.overlay.Checkout.Source, Images: p.overlay.Images}
-	for i, object := range p.overlay.Objects {
+	o := p.overlay
+	revision := store.Revision{Settings: o.Settings.Raw, Source: o.Checkout.Source, Images: o.Images, Unordered: o.Unordered}
+	for i, object := range o.Objects {
 		// The namespace is the one that the object went to. The rest is as rendered: an autoscaler's count is not.
 		object.Unstructured = &unstructured.Unstructured{Object: manifest.Content(object.Unstructured)}
-		object.SetNamespace(p.plan.Entries[i].Ref.Namespace)
+		object.SetNamespace(p.rendered[i].Ref.Namespace)
 		revision.Objects = append(revision.Objects, object)
 	}
 	return revision

@@ -22,6 +22,7 @@ import (
 func findDrift(ctx context.Context, r *run, p *proposal) error {
 	var compared plan.Comparison
 	err := r.journal.Stage(ctx, record.StageDryRun, func() (summary string, err error) {
+		findHooks(p)
 		if compared, err = p.planner.Compare(ctx, p.live, p.release.Owned()); err != nil {
 			return "", err
 		}

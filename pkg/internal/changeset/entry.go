@@ -38,6 +38,10 @@ type Entry struct {
 	Patch *Patch
 	// Bare is true if the release's apply leaves no trace in the managed fields. See [manifest.Owned].
 	Bare bool
+	// Hook is true for an object that is written at a set point of a ship, and only in some ships.
+	Hook bool
+	// Recreate is true for a hook that is deleted and created again each time it runs.
+	Recreate bool
 	// Unowned is true for an object that the release makes but never owns, so no prune or delete takes it.
 	Unowned bool
 	// Autoscaled is true if an autoscaler decides the number of replicas.
@@ -61,6 +65,11 @@ type Entry struct {
 
 // Pending reports whether the entry has still to be written.
 func (e *Entry) Pending() bool { return e.Write && !e.Applied }
+
+// WaitsFor reports whether the entry needs another, directly or through others.
+func (e *Entry) WaitsFor(other *Entry) bool {
+	return slices.ContainsFunc(e.Needs, func(need *Entry) bool { return need == other || need.WaitsFor(other) })
+}
 
 // Is reports whether the entry's object is of one of the kinds.
 func (e *Entry) Is(kinds ...schema.GroupKind) bool { return slices.Contains(kinds, e.Ref.GroupKind()) }

@@ -26,6 +26,9 @@ type Observer interface {
 	Note(record.Note)
 	// Planned is called with the record once its objects say what will change.
 	Planned(*record.Record)
+	// ShowsLogs reports whether Log should be given each line that a hook prints.
+	ShowsLogs() bool
+	Log(hook, line string)
 }
 
 // Options say what a record holds and where it goes.

@@ -15,6 +15,8 @@ type Owned struct {
 	Bare bool `json:"bare,omitempty"`
 	// AdoptedIn is the revision that took the object over, if it was in the cluster before the release wrote it.
 	AdoptedIn int `json:"adoptedIn,omitempty"`
+	// HookDigest is set for a hook. It is the [Digest] of the hook as last rendered, whether it ran or not.
+	HookDigest string `json:"hookDigest,omitempty"`
 	// RenderDigest and LiveDigest are the [Digest] of what kz last applied, and of the object that it gave.
 	RenderDigest string `json:"renderDigest,omitempty"`
 	LiveDigest   string `json:"liveDigest,omitempty"`

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ const (
 
 	argoSyncOptions    = "argocd.argoproj.io/sync-options"
 	helmResourcePolicy = "helm.sh/resource-policy"
+	fluxForce          = "kustomize.toolkit.fluxcd.io/force"
 	fluxPrune          = "kustomize.toolkit.fluxcd.io/prune"
 )
 
@@ -36,6 +38,16 @@ func KeepMark(object metav1.Object) string {
 		return "the label " + fluxPrune + ": disabled"
 	}
 	return ""
+}
+
+// HasReplaceMark reports whether Argo CD or Flux would delete and recreate an object that cannot be updated.
+func HasReplaceMark(object metav1.Object) bool {
+	annotations := object.GetAnnotations()
+	hasOption := func(option string) bool {
+		return slices.ContainsFunc(strings.Split(annotations[argoSyncOptions], ","), func(each string) bool { return isWord(each, option) })
+	}
+	return hasOption("Force=true") && hasOption("Replace=true") ||
+		isWord(annotations[fluxForce], "enabled") || isWord(object.GetLabels()[fluxForce], "enabled")
 }
 
 func isWord(value, word string) bool { return strings.EqualFold(strings.TrimSpace(value), word) }

@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/effective"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lint"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/order"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/policy"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/probe"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/readiness"
@@ -31,6 +32,8 @@ type Source struct {
 	Build     render.Options
 	// Policies and Allow add to those of kz.yaml.
 	Policies, Allow []string
+	// Unordered treats hooks and waves as plain objects.
+	Unordered bool
 }
 
 // Overlay is a set of objects to ship, with what is wrong with it.
@@ -42,6 +45,8 @@ type Overlay struct {
 	Findings       []record.Finding
 	// Images are those that were set on top of the overlay.
 	Images []record.Image
+	// Unordered is true if hooks and waves count as plain objects.
+	Unordered bool
 	// Checkout is where the overlay comes from. The caller sets it, since only some commands need to ask Git.
 	Checkout source.Checkout
 	// Render is kustomize's result. It is nil for objects that were not rendered just now.
@@ -84,7 +89,7 @@ func Load(from Source, secrets *redact.Redactor) (*Overlay, error) {
 // Render returns an overlay's objects, and checks nothing. The redactor learns its Secrets. The overlay is never nil.
 func Render(from Source, secrets *redact.Redactor) (*Overlay, error) {
 	result, err := from.render()
-	o := &Overlay{Render: result}
+	o := &Overlay{Render: result, Unordered: from.Unordered}
 	if err != nil {
 		return o, err
 	}
@@ -130,6 +135,9 @@ func (o *Overlay) checkPolicies(from Source) error {
 	}
 	if !from.Build.Keyless {
 		breaches = append(breaches, policy.Ciphertext(traced.Output, from.Build.Decrypt)...)
+	}
+	if !o.Unordered {
+		breaches = append(breaches, order.Findings(o.Objects, traced.Output)...)
 	}
 	findings, err := policy.Allow(slices.Concat(o.Findings, breaches), o.Settings.Allow, from.Allow, lint.Rules())
 	if err == nil {

@@ -18,7 +18,10 @@ func FromRevision(number int, revision store.Revision, dir string, secrets *reda
 	if err != nil {
 		return nil, err
 	}
-	return &Overlay{Objects: revision.Objects, Settings: stored, Images: revision.Images, Checkout: source.Checkout{Source: revision.Source}}, nil
+	return &Overlay{
+		Objects: revision.Objects, Settings: stored, Images: revision.Images, Unordered: revision.Unordered,
+		Checkout: source.Checkout{Source: revision.Source},
+	}, nil
 }
 
 // DropUntrustedProbes removes each command that the user's own kz.yaml lacks, and returns their names.

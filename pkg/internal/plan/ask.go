@@ -37,6 +37,10 @@ type answer struct {
 	lastErr error
 }
 
+func (a answer) replaces() bool {
+	return len(a.immutable) > 0 || a.entry.Recreate && a.entry.Live != nil
+}
+
 // admissionErr returns the refusal of the object, or else of its Pod. That a Pod finds no room for now is none.
 func (a answer) admissionErr() error {
 	if a.err == nil && !lacksRoom(a.podErr) {
@@ -60,13 +64,16 @@ func (p *Planner) ask(ctx context.Context, entries []*changeset.Entry, first pre
 
 func (p *Planner) askAbout(ctx context.Context, entry *changeset.Entry) answer {
 	var said answer
-	if entry.Live == nil {
+	switch {
+	case entry.Live == nil:
 		said = p.dryRunCreate(ctx, entry)
-	} else {
+	case entry.Recreate:
+		said = answer{entry: entry}
+	default:
 		said = p.dryRunUpdate(ctx, entry)
 		said.immutable = immutableFields(said.err)
 	}
-	if len(said.immutable) > 0 {
+	if said.replaces() {
 		said.kept, said.err = nil, p.dryRunReplacement(ctx, entry)
 	} else if said.patch != nil && !p.Options.ForceConflicts {
 		result := said.result

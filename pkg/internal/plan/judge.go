@@ -58,7 +58,7 @@ func refNames(entries []*changeset.Entry) []string {
 func (p *Planner) settleAction(said answer) {
 	entry := said.entry
 	switch {
-	case len(said.immutable) > 0:
+	case said.replaces():
 		if spec := manifest.MapAt(entry.Desired.Object, "spec"); entry.Autoscaled && spec != nil {
 			spec["replicas"] = manifest.MapAt(entry.Live.Object, "spec")["replicas"] // The new object would start with one.
 		}
@@ -91,7 +91,7 @@ func (p *Planner) judgeAnswer(plan *Plan, said answer) {
 		plan.refusals = append(plan.refusals, serverRefusal(entry, said.err))
 		return
 	}
-	if entry.Action == record.Replace {
+	if entry.Action == record.Replace && !entry.Recreate {
 		p.judgeReplacement(plan, entry)
 	}
 	if said.podErr != nil {
@@ -103,10 +103,10 @@ func (p *Planner) judgeReplacement(plan *Plan, entry *changeset.Entry) {
 	cause := strings.Join(entry.Immutable, ", ") + " cannot be changed in place"
 	keep := manifest.KeepMark(entry.Live)
 	switch loss := changeset.DataLoss(entry.Live); {
-	case loss != "" && (!p.Options.Replace || !p.Options.AllowDataLoss):
+	case loss != "" && (!p.mayReplace(entry) || !p.Options.AllowDataLoss):
 		plan.refuse(entry, cause+", and deleting the object destroys "+loss,
 			"undo the change, or recreate it with --replace --allow-data-loss")
-	case !p.Options.Replace:
+	case !p.mayReplace(entry):
 		plan.refuse(entry, cause, "undo the change, or delete the object and recreate it with --replace")
 	case keep != "":
 		plan.refuse(entry, cause+", and the object has "+keep, "undo the change, or remove that mark")

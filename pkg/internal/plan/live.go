@@ -17,11 +17,11 @@ import (
 
 // Live are resolved objects whose live versions have been read.
 type Live struct {
-	entries, readable []*changeset.Entry
-	unread            []manifest.Ref
-	refusals          []Refusal
-	autoscalers       autoscalers
-	declared          map[schema.GroupVersionKind]kube.Resource
+	entries, readable, idle []*changeset.Entry
+	unread                  []manifest.Ref
+	refusals                []Refusal
+	autoscalers             autoscalers
+	declared                map[schema.GroupVersionKind]kube.Resource
 }
 
 // Read fetches the live version of each object, all kinds at once.

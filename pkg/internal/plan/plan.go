@@ -32,6 +32,8 @@ type Options struct {
 type Plan struct {
 	// Entries are the rendered objects.
 	Entries []*changeset.Entry
+	// Idle are the rendered hooks that do not run. They are not among the entries.
+	Idle []*changeset.Entry
 	// Removals are the objects to delete.
 	Removals []*changeset.Entry
 	// Forgotten are objects of the inventory that are gone, or no longer the release's.
@@ -68,12 +70,12 @@ type Planner struct {
 
 // Make works out what each entry's write would do. Refusals are in the plan; an error means that kz could not ask.
 func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) (*Plan, error) {
-	plan := &Plan{Entries: live.entries, Unread: live.unread, refusals: live.refusals}
+	plan := &Plan{Entries: live.entries, Idle: live.idle, Unread: live.unread, refusals: live.refusals}
 	p.owned, p.declared, p.shipped = make(map[manifest.Ref]manifest.Owned, len(owned)), live.declared, sync.OnceValues(p.readShipped)
 	for _, object := range owned {
 		p.owned[object.Ref] = object
 	}
-	left := leftBehind(plan.Entries, owned)
+	left := leftBehind(slices.Concat(plan.Entries, plan.Idle), owned)
 	if err := p.forecastPrunedAutoscalers(ctx, live, left); err != nil {
 		return nil, err
 	}
@@ -111,7 +113,7 @@ func (p *Planner) prepare(plan *Plan, entry *changeset.Entry) bool {
 		entry.Action = record.Replace
 		plan.warnf("%s is being deleted", entry.Ref)
 		return false
-	} else if isTerminating {
+	} else if isTerminating && !entry.Recreate {
 		plan.refuse(entry, "it is being deleted", "wait until it has gone, and ship again")
 		return false
 	}
@@ -129,7 +131,7 @@ func (p *Planner) prepare(plan *Plan, entry *changeset.Entry) bool {
 	}
 	entry.LeaveReplicas(entry.Live, p.manager())
 	entry.AsLastShipped = p.isAsLastShipped(entry, p.owned[entry.Ref])
-	return p.Options.Full || !entry.AsLastShipped || len(entry.PrunedAutoscalers) > 0 || p.handover(entry) != nil
+	return p.Options.Full || entry.Recreate || !entry.AsLastShipped || len(entry.PrunedAutoscalers) > 0 || p.handover(entry) != nil
 }
 
 func (p *Planner) isAsLastShipped(entry *changeset.Entry, last manifest.Owned) bool {

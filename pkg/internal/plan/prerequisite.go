@@ -54,7 +54,7 @@ func (p prerequisites) neededBy(said answer) (first, inApply []*changeset.Entry)
 		// The operator of a new kind most likely comes with this change too, and does not run before the apply.
 		awaitsOperator := slices.ContainsFunc(p.newCRDs, func(crd *changeset.Entry) bool { return crd.Defines(cure) })
 		switch {
-		case waitsFor(cure, said.entry): // Neither could ever be written.
+		case cure.WaitsFor(said.entry): // Neither could ever be written.
 		case cure.Action == record.Replace, workload.RawTemplate(cure.Desired) != nil, awaitsOperator:
 			inApply = append(inApply, cure)
 		default:
@@ -62,10 +62,6 @@ func (p prerequisites) neededBy(said answer) (first, inApply []*changeset.Entry)
 		}
 	}
 	return first, inApply
-}
-
-func waitsFor(entry, other *changeset.Entry) bool {
-	return slices.ContainsFunc(entry.Needs, func(need *changeset.Entry) bool { return need == other || waitsFor(need, other) })
 }
 
 // cures returns those of the entries whose write may turn the answer into a yes.

@@ -40,7 +40,7 @@ func leftBehind(entries []*changeset.Entry, owned []manifest.Owned) []manifest.O
 // noteRetiredSecrets reports the Secrets whose generator has left the overlay, as ship cleans up only ConfigMaps.
 func (p *Plan) noteRetiredSecrets(owned []manifest.Owned) {
 	current := map[manifest.Ref]bool{}
-	for _, entry := range p.Entries {
+	for _, entry := range slices.Concat(p.Entries, p.Idle) {
 		if entry.Is(manifest.Secret) {
 			current[entry.Ref.Family()] = true
 		}

@@ -45,10 +45,14 @@ func (p *Planner) dryRunReplacement(ctx context.Context, entry *changeset.Entry)
 	if err != nil && !apierrors.IsAlreadyExists(err) && !strings.Contains(err.Error(), quotaExceeded) {
 		return err
 	}
-	if !p.Options.Replace {
+	if !p.mayReplace(entry) {
 		return nil
 	}
 	return p.dryRunDelete(ctx, entry)
+}
+
+func (p *Planner) mayReplace(entry *changeset.Entry) bool {
+	return p.Options.Replace || entry.Recreate || manifest.HasReplaceMark(entry.Desired)
 }
 
 // estimateReplacement predicts the new object. It gets the defaults of the old one, and nothing that others have set.

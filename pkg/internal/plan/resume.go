@@ -31,6 +31,13 @@ func (p *Plan) Prerequisites() []*changeset.Entry {
 	})
 }
 
+// CanResume reports whether some deferred entry has all its prerequisites by now.
+func (p *Plan) CanResume() bool { return slices.ContainsFunc(p.Deferred(), hasPrerequisites) }
+
+func hasPrerequisites(entry *changeset.Entry) bool {
+	return !slices.ContainsFunc(entry.Needs, (*changeset.Entry).Pending)
+}
+
 // Unjudged says what a preview leaves unchecked, or returns "".
 func (p *Plan) Unjudged() string {
 	deferred := p.Deferred()
@@ -44,9 +51,7 @@ func (p *Plan) Unjudged() string {
 // Resume dry-runs the entries whose prerequisites have now been written. That may bring new prerequisites to light.
 // The timeout bounds the wait for an operator, or for a new kind to be served.
 func (p *Planner) Resume(ctx context.Context, plan *Plan, timeout time.Duration) error {
-	ready := changeset.Filter(plan.Deferred(), func(entry *changeset.Entry) bool {
-		return !slices.ContainsFunc(entry.Needs, (*changeset.Entry).Pending)
-	})
+	ready := changeset.Filter(plan.Deferred(), hasPrerequisites)
 	start := time.Now()
 	answers := make([]answer, len(ready))
 	kube.Each(ready, func(i int, entry *changeset.Entry) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/order"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -16,7 +17,7 @@ const unusedAllowRule = "allow-unused"
 // warning for each entry of kz.yaml that let none through. lintRules are the rules that this package does not know.
 // An unknown rule in kz.yaml is a [settings.Error].
 func Allow(findings []record.Finding, entries []settings.Allow, flags, lintRules []string) ([]record.Finding, error) {
-	if err := checkRules(entries, flags, slices.Concat(lintRules, settings.PolicyNames, []string{assertRule, ciphertextRule, unusedAllowRule})); err != nil {
+	if err := checkRules(entries, flags, slices.Concat(lintRules, settings.PolicyNames, []string{assertRule, ciphertextRule, order.Rule, unusedAllowRule})); err != nil {
 		return nil, err
 	}
 	findings = slices.Clone(findings)

@@ -50,6 +50,7 @@ func newCard(evidence Evidence) card {
 	rec := evidence.Record
 	changes := objectChanges(rec)
 	sections := []section{
+		phasesSection(rec, rec.DryRun), hooksSection(rec, rec.DryRun),
 		doubtsSection(rec), containersSection(rec), rolloutsSection(rec), findingsSection(rec),
 		probesSection(rec), capacitySection(rec), cleanupSection(rec),
 	}

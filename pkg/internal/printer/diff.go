@@ -23,13 +23,15 @@ func (p *Printer) diff(rec *record.Record, withNewContent bool) {
 	p.Impact(rec)
 }
 
-// Impact prints a change's risks and the capacity that it needs.
+// Impact prints a change's risks, the capacity that it needs, and its order.
 func (p *Printer) Impact(rec *record.Record) {
 	if risks := risksSection(rec); len(risks.Rows) > 0 {
 		p.Linef("\n%s", bold.of(risks.Title))
 		p.table("  ", risks.Rows)
 	}
 	p.textSection(capacitySection(rec))
+	p.textSection(phasesSection(rec, true))
+	p.textSection(hooksSection(rec, true))
 }
 
 func risksSection(rec *record.Record) section {
@@ -59,6 +61,8 @@ func (p *Printer) DiffMarkdown(rec *record.Record) {
 	}
 	p.markdownChanges(card{Changes: changes})
 	p.markdownSection(capacitySection(rec))
+	p.markdownSection(phasesSection(rec, true))
+	p.markdownSection(hooksSection(rec, true))
 	p.markdownSection(findingsSection(rec))
 	p.markdownList("Warnings", notes(rec, false))
 	p.markdownList("Not checked", notes(rec, true))

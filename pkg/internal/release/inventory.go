@@ -51,7 +51,7 @@ type progress struct {
 func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.Owned {
 	owned := listOf(before)
 	// Until all is applied, the workloads may still use what the last ship rendered.
-	if !slices.ContainsFunc(p.Entries, (*changeset.Entry).Pending) {
+	if !slices.ContainsFunc(p.Entries, func(entry *changeset.Entry) bool { return entry.Pending() && !entry.Hook }) {
 		owned.markUnrendered()
 	}
 	for _, ref := range p.Forgotten {
@@ -74,6 +74,9 @@ func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.O
 		} else if !listed && !slices.Contains(manifest.Releases(entry.Live), run.release) {
 			object.AdoptedIn = run.revision
 		}
+		if entry.Hook {
+			object.HookDigest = manifest.Digest(entry.Desired)
+		}
 		switch {
 		case entry.AsLastShipped && !entry.Write && !entry.Applied:
 			object.UID, object.RenderDigest, object.LiveDigest = last.UID, last.RenderDigest, last.LiveDigest
@@ -81,11 +84,21 @@ func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.O
 			object.UID = string(entry.Result.GetUID())
 			object.RenderDigest, object.LiveDigest = manifest.Digest(entry.Desired), manifest.Digest(entry.Result)
 		case !run.ahead && !entry.InDoubt:
+			if listed && entry.Hook {
+				owned.markRendered(entry.Ref)
+			}
 			continue
 		case entry.Action == record.Update || entry.Action == record.Unchanged:
 			object.UID = string(entry.Live.GetUID())
 		}
 		owned[entry.Ref] = object
+	}
+	// A hook that may run one day is listed now, so that the next ship can tell whether it has changed.
+	for _, hook := range p.Idle {
+		if object, listed := owned[hook.Ref]; listed || !hook.Unowned {
+			object.Ref, object.Generated, object.Rendered, object.HookDigest = hook.Ref, hook.Generated, true, manifest.Digest(hook.Desired)
+			owned[hook.Ref] = object
+		}
 	}
 	return owned.sorted()
 }

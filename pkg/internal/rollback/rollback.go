@@ -43,7 +43,10 @@ func Current(history []*record.Record, stored []int, newest, lastGood int) (int,
 	}
 	for _, rec := range history {
 		passed := slices.ContainsFunc(rec.Stages, func(s record.Stage) bool { return s.Name == record.StageApply && s.Status == record.StatusPassed })
-		if passed && rec.Release.Revision <= newest {
+		stoppedEarly := slices.ContainsFunc(rec.Objects, func(object record.Object) bool {
+			return object.Action != record.Unchanged && object.Action != record.Prune && !object.Applied
+		})
+		if passed && !stoppedEarly && rec.Release.Revision <= newest {
 			applied = max(applied, rec.Release.Revision)
 		}
 	}

@@ -18,8 +18,11 @@ func judgeJob(v *view, job *batchv1.Job) verdict {
 	}
 	// FailureTarget comes first, while the Pods that are being stopped still have their logs.
 	if ended := jobCondition(job, batchv1.JobFailed, batchv1.JobFailureTarget); ended != nil {
-		result := failed("the Job failed", ended.Reason+": "+ended.Message,
-			"fix the cause, then give the Job a new name or ship with --replace: a failed Job never runs again")
+		next := "fix the cause, then give the Job a new name or ship with --replace: a failed Job never runs again"
+		if v.hook {
+			next = "fix the cause, and ship again; that runs the hook again"
+		}
+		result := failed("the Job failed", ended.Reason+": "+ended.Message, next)
 		result.problems = append(result.problems, v.jobProblems()...)
 		if !slices.ContainsFunc(result.problems, problem.isCrash) && !v.gone {
 			result.problems[0].grace = shortGrace // The Pod's end may be a moment behind the Job's.
@@ -27,6 +30,9 @@ func judgeJob(v *view, job *batchv1.Job) verdict {
 		return result
 	}
 	if ptr.Deref(job.Spec.Suspend, false) || ptr.Deref(job.Spec.Parallelism, 1) == 0 {
+		if v.hook {
+			return waiting("suspended, and a hook must run to its end") // A queue such as Kueue starts it later.
+		}
 		return done("suspended").withoutPods().unchecked("suspended, so it has not run to its end")
 	}
 	problems := v.jobProblems()
@@ -64,6 +70,8 @@ func judgeBarePod(v *view, pod *corev1.Pod) verdict {
 		return waiting("not ready").because(v.diagnoseAll([]*corev1.Pod{pod})...)
 	case isLongRunning(pod):
 		return done("ready")
+	case v.hook:
+		return waiting("running")
 	case v.mayEndSoon(pod):
 		return waiting("running").untilTick()
 	}

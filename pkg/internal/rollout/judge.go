@@ -20,7 +20,7 @@ import (
 type view struct {
 	ref           manifest.Ref
 	applied, live *unstructured.Unstructured
-	gone          bool
+	gone, hook    bool
 	rule          *readiness.Rule
 	// byOwner means that the Pods were found by their owner references, and so are all its own.
 	byOwner       bool

@@ -24,6 +24,8 @@ type Target struct {
 	// Object is as the server returned it from the apply, or as it was just read, managed fields included.
 	Object *unstructured.Unstructured
 	Source manifest.Position
+	// Hook is true if a Job or a Pod is done only when it has ended.
+	Hook bool
 }
 
 func (t Target) ref() manifest.Ref { return manifest.RefOf(t.Object) }

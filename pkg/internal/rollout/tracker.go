@@ -112,6 +112,7 @@ func (t *tracker) viewOf(s *subject, now time.Time) *view {
 		applied:           s.Object,
 		live:              s.live,
 		gone:              s.gone,
+		hook:              s.Hook,
 		rule:              s.rule,
 		byOwner:           s.byOwner,
 		podsChangedAt:     s.podsChangedAt,

@@ -23,6 +23,7 @@ type bundle struct {
 	Settings  []byte         `json:"settings,omitempty"`
 	Source    record.Source  `json:"source,omitzero"`
 	Images    []record.Image `json:"images,omitempty"`
+	Unordered bool           `json:"unordered,omitempty"`
 	SecretsIn []string       `json:"secretsIn,omitempty"`
 }
 
@@ -45,7 +46,10 @@ func divide(revision Revision, home, token string) (public bundle, secret map[st
 			secret[cmp.Or(object.GetNamespace(), home)] = bundle{}
 		}
 	}
-	public = bundle{Token: token, Settings: revision.Settings, Source: revision.Source, Images: revision.Images, SecretsIn: slices.Sorted(maps.Keys(secret))}
+	public = bundle{
+		Token: token, Settings: revision.Settings, Source: revision.Source, Images: revision.Images, Unordered: revision.Unordered,
+		SecretsIn: slices.Sorted(maps.Keys(secret)),
+	}
 	for i, object := range revision.Objects {
 		content, err := marshal(object.Object)
 		if err != nil {
@@ -75,7 +79,7 @@ func unite(public bundle, secret []bundle) (Revision, error) {
 	}
 	slices.SortFunc(stored, func(a, b storedObject) int { return cmp.Compare(a.Index, b.Index) })
 
-	revision := Revision{Settings: public.Settings, Source: public.Source, Images: public.Images}
+	revision := Revision{Settings: public.Settings, Source: public.Source, Images: public.Images, Unordered: public.Unordered}
 	for _, object := range stored {
 		content := &unstructured.Unstructured{}
 		if content.UnmarshalJSON(object.Content) != nil {

@@ -42,6 +42,8 @@ func List(ctx context.Context, cluster *kube.Cluster, namespace string) ([]Liste
 			releases = append(releases, Listed{Namespace: head.Namespace, Name: head.Labels[releaseLabel], State: state, Damage: err})
 		}
 	}
-	slices.SortFunc(releases, func(a, b Listed) int { return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(releases, func(a, b Listed) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
 	return releases, nil
 }

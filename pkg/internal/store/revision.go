@@ -28,6 +28,8 @@ type Revision struct {
 	Source   record.Source
 	// Images were set on top of the overlay. The objects have them already.
 	Images []record.Image
+	// Unordered is true if hooks and waves were shipped as plain objects.
+	Unordered bool
 }
 
 // IncompleteError reports a revision of which all or a part is gone.

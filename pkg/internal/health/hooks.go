@@ -1,0 +1,117 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+const hookPollInterval = 500 * time.Millisecond
+
+// AwaitEnd waits until the Jobs and Pods among some hooks no longer run. How they end does not matter, and one that
+// cannot start, as with a wrong image, is not waited for.
+func (c *Checker) AwaitEnd(ctx context.Context, hooks []manifest.Ref) error {
+	deadline := time.Now().Add(c.Options.Timeout)
+	for _, ref := range hooks {
+		if kind := ref.GroupKind(); kind != manifest.Job && kind != manifest.Pod {
+			continue
+		}
+		resource := kube.BuiltIn(ref.GroupKind())
+		object, err := c.Cluster.Get(ctx, resource, ref.Namespace, ref.Name)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return fmt.Errorf("cannot tell whether the hook %s is still running: %w", ref, err)
+		}
+		if object != nil && !hasEnded(object) {
+			if err := c.awaitEnd(ctx, rollout.Target{Resource: resource, Object: object, Hook: true}, deadline); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Checker) awaitEnd(ctx context.Context, hook rollout.Target, deadline time.Time) error {
+	ref, hooks := manifest.RefOf(hook.Object), []rollout.Target{hook}
+	if c.AnyRunning(ctx, hooks) {
+		c.Journal.Warnf(record.StageRollout, "the hook %s of an earlier run is still running, so kz waits for its end", ref)
+	}
+	options := c.rolloutOptions()
+	options.Timeout = max(time.Until(deadline), time.Second)
+	_, _ = rollout.Wait(ctx, c.Cluster, hooks, options) // Its failure was the earlier run's.
+	for c.AnyRunning(ctx, hooks) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("the hook %s of an earlier run is still running after %s, and kz never stops a hook\n"+
+				"    next: wait for it, or use a longer --timeout; if it hangs, run 'kubectl delete %[1]s -n %[3]s'", ref, c.Options.Timeout, ref.Namespace)
+		}
+		if kube.Sleep(ctx, hookPollInterval) != nil {
+			break
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// hasEnded is also true of a Pod that is not meant to end.
+func hasEnded(hook *unstructured.Unstructured) bool {
+	if manifest.RefOf(hook).GroupKind() == manifest.Pod {
+		pod, err := manifest.As[corev1.Pod](hook)
+		return err == nil && (isFinished(pod) || pod.Spec.RestartPolicy == corev1.RestartPolicyAlways)
+	}
+	job, err := manifest.As[batchv1.Job](hook)
+	return err == nil && ptr.Deref(job.Status.Terminating, 0) == 0 && slices.ContainsFunc(job.Status.Conditions, func(condition batchv1.JobCondition) bool {
+		return condition.Status == corev1.ConditionTrue && (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed)
+	})
+}
+
+func isFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// AnyRunning reports whether a container of one of the hooks is running, or may be.
+func (c *Checker) AnyRunning(ctx context.Context, hooks []rollout.Target) bool {
+	return slices.ContainsFunc(hooks, func(hook rollout.Target) bool {
+		pods, err := c.podsOf(ctx, hook.Object)
+		if err != nil {
+			fresh, err := c.Cluster.Get(ctx, hook.Resource, hook.Object.GetNamespace(), hook.Object.GetName())
+			return err != nil || fresh != nil && !hasEnded(fresh)
+		}
+		return slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+			return !isFinished(&pod) && slices.ContainsFunc(containersOf(&pod), func(s corev1.ContainerStatus) bool { return s.State.Running != nil })
+		})
+	})
+}
+
+func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+// podsOf returns the Pods of a hook that is a Job or a Pod.
+func (c *Checker) podsOf(ctx context.Context, hook *unstructured.Unstructured) ([]corev1.Pod, error) {
+	var options metav1.ListOptions
+	switch manifest.RefOf(hook).GroupKind() {
+	case manifest.Pod:
+		options.FieldSelector = "metadata.name=" + hook.GetName()
+	case manifest.Job:
+		options.LabelSelector = metav1.FormatLabelSelector(workload.Selector(hook))
+	default:
+		return nil, nil
+	}
+	list, err := c.Cluster.Typed.CoreV1().Pods(hook.GetNamespace()).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.UID != hook.GetUID() && !metav1.IsControlledBy(&pod, hook) }), nil
+}

@@ -1,0 +1,49 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
+)
+
+// AwaitPhase waits until a wave has rolled out, or until hooks have ended. It returns the targets that are done.
+func (c *Checker) AwaitPhase(ctx context.Context, name string, targets []rollout.Target) (done []manifest.Ref, err error) {
+	err = c.Journal.Stage(ctx, record.StageRollout, func() (string, error) {
+		stopLogs := c.showLogs(ctx, slices.DeleteFunc(slices.Clone(targets), func(target rollout.Target) bool { return !target.Hook }))
+		result, err := c.awaitSteady(ctx, targets)
+		stopLogs()
+		for _, target := range targets {
+			ref := manifest.RefOf(target.Object)
+			if err == nil || slices.ContainsFunc(result.Rollouts, func(r record.Rollout) bool {
+				return r.State == record.RolloutDone && r.Kind == ref.Kind && r.Namespace == ref.Namespace && r.Name == ref.Name
+			}) {
+				done = append(done, ref)
+			}
+		}
+		if c.Journal.Note(result.Notes...); err != nil {
+			c.Journal.Set(func(rec *record.Record) { rec.Rollouts = result.Rollouts })
+			return "", err
+		}
+		return fmt.Sprintf("%s: %s done", name, manifest.Count(len(targets), "object")), nil
+	})
+	return done, err
+}
+
+// awaitSteady does not let the next phase begin on a Pod that was Ready only for an instant.
+func (c *Checker) awaitSteady(ctx context.Context, targets []rollout.Target) (rollout.Result, error) {
+	for relapses := 0; ; relapses++ {
+		result, err := rollout.Wait(ctx, c.Cluster, targets, c.rolloutOptions())
+		if err != nil || result.ConfirmAt.IsZero() {
+			return result, err
+		}
+		err = rollout.Confirm(ctx, c.Cluster, targets, result.Pods, time.Until(result.ConfirmAt))
+		if err == nil || ctx.Err() != nil || relapses == maxRelapses {
+			return result, err
+		}
+	}
+}
