@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
 )
@@ -21,16 +22,22 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check DIR...",
 		Short: "Check overlays against the rules, policies and assertions, with no cluster",
 		Long: `Check renders each overlay and reports what its directives did not do, and which policies and assertions of its
-kz.yaml it breaks. It exits 3 if an overlay does not render, or has an error finding that is not allowed.`,
-		Example: `  kubectl kz check overlays/*
+kz.yaml it breaks. It exits 3 if an overlay does not render, or has an error finding that is not allowed.
+
+A folder with /... at its end stands for every deployable overlay below it: one that has a kz.yaml, or is no Component
+and is used by no other there. A finding in a shared base is reported once, with the overlays that it affects.`,
+		Example: `  kubectl kz check overlays/prod overlays/staging
+
+  # Every overlay of the repository
+  kubectl kz check ./...
 
   # In a GitHub workflow, with each finding shown at its line
-  kubectl kz check overlays/* --strict --policy image-digest -o github`,
+  kubectl kz check ./... --strict --policy image-digest -o github`,
 		Args:              arguments(1, math.MaxInt),
 		ValidArgsFunction: completeDirectories,
-		RunE: func(cmd *cobra.Command, dirs []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Build.Keyless = true
-			review, err := change.Check(cmd.Context(), dirs, options, strict, a.secrets)
+			review, err := change.Check(cmd.Context(), args, options, strict)
 			if review == nil {
 				return err
 			}
@@ -38,11 +45,13 @@ kz.yaml it breaks. It exits 3 if an overlay does not render, or has an error fin
 			case "json":
 				a.out.JSON(review)
 			case "sarif":
-				a.out.ReviewSARIF(review, version)
+				if leftOut := a.out.ReviewSARIF(review, version, overlay.Place); leftOut > 0 {
+					a.log.Warning(manifest.Count(leftOut, "finding") + " did not fit in what GitHub accepts; -o json has them all")
+				}
 			case "github":
 				a.out.ReviewGitHub(review)
 			default:
-				a.out.Review(review, len(dirs))
+				a.out.Review(review)
 			}
 			if err != nil {
 				return &reportedError{err}

@@ -2,12 +2,14 @@ package cmd
 
 import (
 	"context"
+	"math"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -16,21 +18,30 @@ func (a *app) diffCommand() *cobra.Command {
 		format  string
 	)
 	cmd := &cobra.Command{
-		Use:   "diff DIR",
+		Use:   "diff DIR...",
 		Short: "Show what shipping an overlay would change, with its risks",
 		Long: `Diff dry-runs the overlay on the server and compares the result with the live objects. It writes nothing, and
 masks Secret values. It exits 0 for no difference and 1 for a difference; any other code is a failure.
-KUBECTL_EXTERNAL_DIFF names another program to show the difference with.`,
+KUBECTL_EXTERNAL_DIFF names another program to show the difference with.
+
+With --against and a Git revision, it takes several folders, and a folder with /... at its end for every deployable
+overlay below it. It then lists the overlays that the change affects, and shows equal changes once.`,
 		Example: `  kubectl kz diff overlays/prod
 
   # What this branch does to the rendered output, for a pull request. It needs no cluster
   kubectl kz diff overlays/prod --against origin/main -o markdown
 
+  # The same for every overlay, since the branch left main
+  kubectl kz diff ./... --against origin/main... -o markdown
+
   # As a golden-file test
   kubectl kz diff overlays/prod --against golden/prod.yaml`,
-		Args:              arguments(1, 1),
+		Args:              arguments(1, math.MaxInt),
 		ValidArgsFunction: completeDirectories,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if options.Manifests == nil && overlay.IsMany(args) {
+				return a.diffMany(cmd, args, options, format)
+			}
 			options.Dir = args[0]
 			difference, err := change.Diff(cmd.Context(), a.readEnv(), options)
 			if difference != nil {
@@ -42,7 +53,9 @@ KUBECTL_EXTERNAL_DIFF names another program to show the difference with.`,
 		},
 	}
 	addOutputFlag(cmd, &format, "json", "markdown")
-	cmd.Flags().StringVar(&options.Against, "against", "", "Compare with this Git revision, overlay directory or rendered file, not with a cluster")
+	cmd.Flags().StringVar(&options.Against, "against", "",
+		"Compare with this Git revision, overlay directory or rendered file, not with a cluster. REV... is the merge base")
+	a.addSummaryFlag(cmd)
 	addGuardFlags(cmd.Flags(), &options.Guards)
 	addAllowFlag(cmd.Flags(), &options.Allow)
 	addTargetFlags(cmd.Flags(), &options.Target)
@@ -59,7 +72,7 @@ func (a *app) printDiff(ctx context.Context, difference *change.Difference, form
 		a.out.JSON(difference.Record)
 	case format == "markdown":
 		a.out.DiffMarkdown(difference.Record)
-	case strings.TrimSpace(external) != "" && len(difference.Versions) > 0:
+	case strings.TrimSpace(external) != "" && !a.out.ObjectsOnly && len(difference.Versions) > 0:
 		if err := a.runExternalDiff(ctx, external, difference.Versions); err != nil {
 			return err
 		}
@@ -68,4 +81,10 @@ func (a *app) printDiff(ctx context.Context, difference *change.Difference, form
 		a.out.Diff(difference.Record)
 	}
 	return nil
+}
+
+func (a *app) addSummaryFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.out.ObjectsOnly, "summary", false, "Show a line for each changed object, and no fields. JSON and the record keep them")
+	// A plan may go to either stream.
+	cmd.PreRun = func(*cobra.Command, []string) { a.log.ObjectsOnly = a.out.ObjectsOnly }
 }

@@ -43,6 +43,7 @@ Whatever the outcome, it leaves one record of what it saw and did.`,
 	}
 	addShipFlags(cmd, &options, &write)
 	addAllowFlag(cmd.Flags(), &options.Allow)
+	a.addSummaryFlag(cmd)
 	cmd.Flags().StringVar(&options.Plan, "plan", "", "Ship exactly what this record of a dry-run describes, or nothing")
 	cmd.Flags().BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false,
 		"Return to the last good revision if apply, rollout, config or probes fail")

@@ -35,7 +35,7 @@ type Versions struct {
 
 // Diff says what shipping an overlay would change. Its error is [ErrDifferent] if that is anything.
 func Diff(ctx context.Context, env Env, options DiffOptions) (*Difference, error) {
-	r, err := start(env, "diff", true, journal.Options{}, record.StageRender, record.StageDryRun, record.StageDiff)
+	r, err := startDiff(env)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +57,10 @@ func Diff(ctx context.Context, env Env, options DiffOptions) (*Difference, error
 		}
 	}
 	return difference, err
+}
+
+func startDiff(env Env) (*run, error) {
+	return start(env, "diff", true, journal.Options{}, record.StageRender, record.StageDryRun, record.StageDiff)
 }
 
 func diffWithCluster(ctx context.Context, r *run, options DiffOptions) ([]*changeset.Entry, error) {
@@ -84,15 +88,22 @@ func diffWithCluster(ctx context.Context, r *run, options DiffOptions) ([]*chang
 	return p.entries(), err
 }
 
-func diffWithRender(ctx context.Context, r *run, options DiffOptions) (entries []*changeset.Entry, err error) {
+func diffWithRender(ctx context.Context, r *run, options DiffOptions) ([]*changeset.Entry, error) {
 	options.Build.Keyless = true
 	o, err := renderOverlay(ctx, r, options.Target)
 	if err != nil {
 		return nil, err
 	}
+	return compareRenders(ctx, r, o, func() (*overlay.Overlay, error) {
+		return overlay.Against(ctx, options.Source, options.Against, r.env.Secrets)
+	})
+}
+
+// compareRenders is the diff stage of a run that has no cluster.
+func compareRenders(ctx context.Context, r *run, o *overlay.Overlay, renderFormer func() (*overlay.Overlay, error)) (entries []*changeset.Entry, err error) {
 	r.journal.Skip(record.StageDryRun, "--against")
 	err = r.journal.Stage(ctx, record.StageDiff, func() (string, error) {
-		former, err := overlay.Against(ctx, options.Source, options.Against, r.env.Secrets)
+		former, err := renderFormer()
 		if err != nil {
 			return "", blameRender(err)
 		}

@@ -68,16 +68,22 @@ func renderOverlay(ctx context.Context, r *run, target Target) (o *overlay.Overl
 	}
 	target.Images.Given = append(promoted, target.Images.Given...)
 	err = r.journal.Stage(ctx, record.StageRender, func() (summary string, err error) {
-		if o, err = loadKeepingImages(ctx, r, target); o.Checkout.Unknown != nil {
-			r.journal.NotCheckedf(record.StageRender, "the commit, and whether the tree is clean: %v", o.Checkout.Unknown)
-		}
-		recordOverlay(r.journal, o)
-		if err = cmp.Or(err, o.Blocked()); err != nil {
-			return "", err
-		}
-		return manifest.Count(len(o.Objects), "object"), nil
+		o, err = loadKeepingImages(ctx, r, target)
+		return reportOverlay(r, o, err)
 	})
 	return o, err
+}
+
+// reportOverlay ends the render stage of an overlay whose load has returned err.
+func reportOverlay(r *run, o *overlay.Overlay, err error) (summary string, _ error) {
+	if o.Checkout.Unknown != nil {
+		r.journal.NotCheckedf(record.StageRender, "the commit, and whether the tree is clean: %v", o.Checkout.Unknown)
+	}
+	recordOverlay(r.journal, o)
+	if err = cmp.Or(err, o.Blocked()); err != nil {
+		return "", err
+	}
+	return manifest.Count(len(o.Objects), "object"), nil
 }
 
 func recordOverlay(j *journal.Journal, o *overlay.Overlay) {

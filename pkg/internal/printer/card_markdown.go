@@ -14,6 +14,11 @@ const (
 	cardLineWidth = 200
 )
 
+// lines is the most lines of a fenced block.
+func (p *Printer) lines() int { return p.rows * cardDiffLines / cardRows }
+
+func (p *Printer) lineWidth() int { return max(cardLineWidth, p.rows*cardLineWidth/cardRows) }
+
 // RecordMarkdown prints a record as a delivery card.
 func (p *Printer) RecordMarkdown(evidence Evidence) {
 	c := newCard(evidence)
@@ -61,16 +66,16 @@ func (p *Printer) markdownSection(s section) {
 	p.Linef("\n### %s\n", s.Title)
 	p.markdownRow(s.Header)
 	p.Linef("|%s", strings.Repeat("---|", len(s.Header)))
-	for _, row := range s.Rows[:min(len(s.Rows), cardRows)] {
+	for _, row := range s.Rows[:min(len(s.Rows), p.rows)] {
 		p.markdownRow(row)
 	}
-	p.markdownRest(len(s.Rows)-cardRows, "more row")
+	p.markdownRest(len(s.Rows)-p.rows, "more row")
 }
 
 func (p *Printer) markdownRow(row []styled) {
 	cells := make([]string, len(row))
 	for i, cell := range row {
-		if cells[i] = markdownText(clipped(cell.text)); cell.style == red {
+		if cells[i] = markdownText(p.clipped(cell.text)); cell.style == red {
 			cells[i] = "**" + cells[i] + "**"
 		}
 	}
@@ -81,10 +86,10 @@ func (p *Printer) markdownList(title string, items []string) {
 	if len(items) > 0 {
 		p.Linef("\n### %s\n", title)
 	}
-	for _, item := range items[:min(len(items), cardRows)] {
+	for _, item := range items[:min(len(items), p.rows)] {
 		p.Linef("- %s", markdownText(item))
 	}
-	p.markdownRest(len(items)-cardRows, "more item")
+	p.markdownRest(len(items)-p.rows, "more item")
 }
 
 func (p *Printer) markdownRest(count int, noun string) {
@@ -95,29 +100,30 @@ func (p *Printer) markdownRest(count int, noun string) {
 
 // fenced prints lines in a fence that none of them can close.
 func (p *Printer) fenced(language string, lines []string) {
-	shown := lines[:min(len(lines), cardDiffLines)]
+	shown := lines[:min(len(lines), p.lines())]
 	fence := "```"
 	for _, line := range shown {
-		for strings.Contains(clipped(line), fence) {
-			fence += "`"
+		for _, run := range backticks.FindAllString(p.clipped(line), -1) {
+			fence = max(fence, run+"`")
 		}
 	}
 	p.Linef("%s%s", fence, language)
 	for _, line := range shown {
-		p.Linef("%s", clipped(line))
+		p.Linef("%s", p.clipped(line))
 	}
 	p.Linef("%s", fence)
-	p.markdownRest(len(lines)-cardDiffLines, "more line")
+	p.markdownRest(len(lines)-p.lines(), "more line")
 }
 
-func clipped(text string) string {
-	if runes := []rune(text); len(runes) > cardLineWidth {
-		return string(runes[:cardLineWidth]) + "..."
+func (p *Printer) clipped(text string) string {
+	if runes := []rune(text); len(runes) > p.lineWidth() {
+		return string(runes[:p.lineWidth()]) + "..."
 	}
 	return text
 }
 
 var (
+	backticks = regexp.MustCompile("```+")
 	// An underscore between letters is no markup, so words such as LOG_LEVEL are matched whole and left alone.
 	inlineMarkup = regexp.MustCompile(`[\pL\d]+(_[\pL\d]+)+|[\\*_\[\]|~#$` + "`]")
 	blockMarkup  = regexp.MustCompile(`^(?:([-+=])|(\d+)([.)](?: |$)))`)

@@ -1,6 +1,7 @@
 package printer
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -12,7 +13,7 @@ func (p *Printer) Diff(rec *record.Record) { p.diff(rec, true) }
 
 // diff can leave out the content of new objects, which is only the overlay over again.
 func (p *Printer) diff(rec *record.Record, withNewContent bool) {
-	for _, change := range objectChanges(rec) {
+	for _, change := range objectChanges(p.shown(rec)) {
 		p.Linef("%s %s", change.Action, bold.of(change.Name))
 		if withNewContent || !change.IsNew {
 			for _, line := range change.Lines {
@@ -21,6 +22,19 @@ func (p *Printer) diff(rec *record.Record, withNewContent bool) {
 		}
 	}
 	p.Impact(rec)
+}
+
+// shown returns a record without what a diff leaves out.
+func (p *Printer) shown(rec *record.Record) *record.Record {
+	if !p.ObjectsOnly {
+		return rec
+	}
+	summary := *rec
+	summary.Objects = slices.Clone(rec.Objects)
+	for i := range summary.Objects {
+		summary.Objects[i].Changes = nil
+	}
+	return &summary
 }
 
 // Impact prints a change's risks, the capacity that it needs, and its order.
@@ -46,7 +60,11 @@ func risksSection(rec *record.Record) section {
 
 // DiffMarkdown prints a change as a comment for a pull request.
 func (p *Printer) DiffMarkdown(rec *record.Record) {
-	changes := objectChanges(rec)
+	p.comment(cardRows, func(p *Printer) { p.diffMarkdown(rec) })
+}
+
+func (p *Printer) diffMarkdown(rec *record.Record) {
+	changes := objectChanges(p.shown(rec))
 	verdict := manifest.Count(len(changes), "object") + " would change"
 	switch {
 	case rec.Outcome != record.Succeeded:

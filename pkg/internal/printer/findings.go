@@ -12,11 +12,11 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// The rules under which a machine-readable review lists what is no finding.
-const (
-	failureRule    = "render-failed"
-	notCheckedRule = "not-checked"
-)
+// failureRule is the rule under which a machine-readable review lists an overlay that could not be checked.
+const failureRule = "render-failed"
+
+// mostOverlays is how many overlays the text of a finding names. JSON has them all.
+const mostOverlays = 20
 
 // Findings prints each finding with its fix.
 func (p *Printer) Findings(findings []record.Finding) {
@@ -33,21 +33,40 @@ func (p *Printer) Findings(findings []record.Finding) {
 }
 
 // Review prints what is wrong with some overlays, and a line that sums it up.
-func (p *Printer) Review(review *lint.Review, overlays int) {
-	p.Findings(review.Findings)
-	for _, remark := range review.NotChecked {
-		p.Linef("%s: %s: %s", remark.Overlay, yellow.of("not checked"), remark.Message)
-	}
-	for _, failure := range review.Failures {
-		message := failure.Message
-		if failure.File != "" {
-			message = manifest.Position{File: failure.File, Line: failure.Line}.String() + ": " + message
+func (p *Printer) Review(review *lint.Review) {
+	p.problems(review)
+	p.Linef("%s checked: %s", manifest.Count(len(review.Overlays), "overlay"), countFindings(review))
+}
+
+func (p *Printer) problems(review *lint.Review) {
+	for _, shared := range review.Findings {
+		if p.Findings([]record.Finding{shared.Finding}); len(shared.Overlays) > 0 {
+			p.Linef("    in %s", manifest.List(shared.Overlays, mostOverlays))
 		}
-		first, rest, _ := strings.Cut(message, "\n")
-		p.Linef("%s: %s: %s", failure.Overlay, red.of("failed"), first)
+	}
+	for _, failure := range groupFailures(review) {
+		first, rest, _ := strings.Cut(placedMessage(failure.Finding), "\n")
+		p.Linef("%s: %s: %s", manifest.List(failure.Overlays, mostOverlays), red.of("failed"), first)
 		p.Block("", rest)
 	}
-	p.Linef("%s checked: %s", manifest.Count(overlays, "overlay"), countFindings(review))
+}
+
+// groupFailures returns each cause of a failure once, as a finding.
+func groupFailures(review *lint.Review) []lint.Shared {
+	verdicts := make([]lint.Verdict, len(review.Failures))
+	for i, failure := range review.Failures {
+		verdicts[i] = lint.Verdict{Overlay: failure.Overlay, Findings: []record.Finding{
+			{Rule: failureRule, Severity: record.SeverityError, File: failure.File, Line: failure.Line, Message: failure.Message},
+		}}
+	}
+	return lint.NewReview(verdicts).Findings
+}
+
+func placedMessage(finding record.Finding) string {
+	if finding.File == "" {
+		return finding.Message
+	}
+	return manifest.Position{File: finding.File, Line: finding.Line}.String() + ": " + finding.Message
 }
 
 func countFindings(review *lint.Review) string {
@@ -70,18 +89,14 @@ func countFindings(review *lint.Review) string {
 }
 
 // asFindings returns all that a review has to say as findings, for formats that know nothing else.
-func asFindings(review *lint.Review) []record.Finding {
-	findings := slices.Clone(review.Findings)
-	add := func(rule string, severity record.Severity, remarks []lint.Remark) {
-		for _, remark := range remarks {
-			findings = append(findings, record.Finding{
-				Rule: rule, Severity: severity, File: cmp.Or(remark.File, remark.Overlay), Line: remark.Line, Message: remark.Message,
-			})
+func asFindings(review *lint.Review) []lint.Shared {
+	failures := groupFailures(review)
+	for i := range failures {
+		if failures[i].File = cmp.Or(failures[i].File, failures[i].Overlays[0]); len(review.Overlays) == 1 {
+			failures[i].Overlays = nil
 		}
 	}
-	add(failureRule, record.SeverityError, review.Failures)
-	add(notCheckedRule, record.SeverityWarning, review.NotChecked)
-	return findings
+	return slices.Concat(review.Findings, failures)
 }
 
 func withFix(finding record.Finding) string {
@@ -91,12 +106,19 @@ func withFix(finding record.Finding) string {
 	return finding.Message + "\nFix: " + finding.Fix
 }
 
+func withOverlays(message string, overlays []string) string {
+	if len(overlays) == 0 {
+		return message
+	}
+	return message + "\nOverlays: " + manifest.List(overlays, mostOverlays)
+}
+
 // ReviewGitHub prints a review as commands of a GitHub workflow, which shows each at its line.
 func (p *Printer) ReviewGitHub(review *lint.Review) {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, finding := range asFindings(review) {
-		level, message := string(finding.Severity), withFix(finding)
+		level, message := string(finding.Severity), withFix(finding.Finding)
 		if finding.Allowed != "" {
 			level, message = "notice", finding.Message+"\nAllowed: "+finding.Allowed
 		}
@@ -104,6 +126,6 @@ func (p *Printer) ReviewGitHub(review *lint.Review) {
 		if finding.Line > 0 {
 			place += fmt.Sprintf(",line=%d", finding.Line)
 		}
-		p.writeAsIs(p.sprintf("::%s %s,title=%s::%s\n", level, place, property.Replace(finding.Rule), data.Replace(message)))
+		p.writeAsIs(p.sprintf("::%s %s,title=%s::%s\n", level, place, property.Replace(finding.Rule), data.Replace(withOverlays(message, finding.Overlays))))
 	}
 }

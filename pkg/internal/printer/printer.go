@@ -19,9 +19,14 @@ import (
 
 // Printer writes to one stream. It is safe for concurrent use, and remembers the first write that failed, for [Printer.Err].
 type Printer struct {
+	// ObjectsOnly leaves the fields out of each diff. It is set before any printing.
+	ObjectsOnly bool
+
 	out     io.Writer
 	secrets *redact.Redactor
 	colour  bool
+	// rows is the most rows of a table in Markdown. The limits of its other parts follow from that.
+	rows int
 
 	mu  sync.Mutex
 	err error
@@ -31,7 +36,12 @@ type Printer struct {
 
 // New returns a printer that uses colour if the stream is a terminal that wants it.
 func New(out io.Writer, secrets *redact.Redactor) *Printer {
-	return &Printer{out: out, secrets: secrets, colour: printers.AllowsColorOutput(out)}
+	return &Printer{out: out, secrets: secrets, colour: printers.AllowsColorOutput(out), rows: cardRows}
+}
+
+// to returns a printer like this one, for another stream.
+func (p *Printer) to(out io.Writer, secrets *redact.Redactor) *Printer {
+	return &Printer{out: out, secrets: secrets, colour: p.colour, rows: p.rows, ObjectsOnly: p.ObjectsOnly}
 }
 
 // Err returns the first error in writing to the stream.

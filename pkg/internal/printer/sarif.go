@@ -28,14 +28,18 @@ type (
 		Results []sarifResult `json:"results"`
 	}
 	sarifRule struct {
-		ID string `json:"id"`
+		ID               string    `json:"id"`
+		ShortDescription sarifText `json:"shortDescription"`
+		FullDescription  sarifText `json:"fullDescription"`
+		Help             sarifText `json:"help"`
+	}
+	sarifText struct {
+		Text string `json:"text"`
 	}
 	sarifResult struct {
-		RuleID  string          `json:"ruleId"`
-		Level   record.Severity `json:"level"`
-		Message struct {
-			Text string `json:"text"`
-		} `json:"message"`
+		RuleID       string             `json:"ruleId"`
+		Level        record.Severity    `json:"level"`
+		Message      sarifText          `json:"message"`
 		Locations    []sarifLocation    `json:"locations"`
 		Suppressions []sarifSuppression `json:"suppressions,omitempty"`
 	}
@@ -46,7 +50,7 @@ type (
 			} `json:"artifactLocation"`
 			Region struct {
 				StartLine int `json:"startLine"`
-			} `json:"region,omitzero"`
+			} `json:"region"`
 		} `json:"physicalLocation"`
 	}
 	sarifSuppression struct {
@@ -55,26 +59,53 @@ type (
 	}
 )
 
-// ReviewSARIF prints a review for code scanning.
-func (p *Printer) ReviewSARIF(review *lint.Review, version string) {
+// GitHub refuses a run with more results.
+const maxSARIFResults = 25_000
+
+// Locator returns the path in the repository of a file that an overlay has read, or else of a file that stands in for it.
+type Locator func(file, overlay string) (path string, isFile bool)
+
+// ReviewSARIF prints a review for code scanning. It returns how many findings did not fit; errors are the last to go.
+func (p *Printer) ReviewSARIF(review *lint.Review, version string, locate Locator) (leftOut int) {
+	findings := asFindings(review)
+	if leftOut = max(0, len(findings)-maxSARIFResults); leftOut > 0 {
+		slices.SortStableFunc(findings, func(a, b lint.Shared) int { return oneIf(b.Blocks()) - oneIf(a.Blocks()) })
+	}
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version, driver.Rules = "kubectl-kz", version, []sarifRule{}
-	for _, finding := range asFindings(review) {
-		if rule := (sarifRule{ID: finding.Rule}); !slices.Contains(driver.Rules, rule) {
+	for _, finding := range findings[:len(findings)-leftOut] {
+		if rule := newSARIFRule(finding.Rule); !slices.Contains(driver.Rules, rule) {
 			driver.Rules = append(driver.Rules, rule)
+		}
+		overlay := review.Overlays[0]
+		if len(finding.Overlays) > 0 {
+			overlay = finding.Overlays[0]
+		}
+		if path, isFile := locate(finding.File, overlay); isFile || finding.File == overlay {
+			finding.File = path
+		} else {
+			finding.Message, finding.File, finding.Line = placedMessage(finding.Finding), path, 0
 		}
 		run.Results = append(run.Results, newSARIFResult(finding))
 	}
 	p.JSON(sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
+	return leftOut
 }
 
-func newSARIFResult(finding record.Finding) sarifResult {
+func newSARIFRule(id string) sarifRule {
+	return sarifRule{
+		ID: id, ShortDescription: sarifText{id}, FullDescription: sarifText{"The rule " + id + " of 'kubectl kz check'"},
+		Help: sarifText{"Each result says how to fix it. To accept a finding, list its rule under 'allow' in the overlay's kz.yaml."},
+	}
+}
+
+func newSARIFResult(finding lint.Shared) sarifResult {
 	result := sarifResult{RuleID: finding.Rule, Level: finding.Severity, Locations: make([]sarifLocation, 1)}
 	// In a message, [text](address) would be a link.
-	result.Message.Text = strings.ReplaceAll(withFix(finding), "](", `\](`)
+	result.Message.Text = strings.ReplaceAll(withOverlays(withFix(finding.Finding), finding.Overlays), "](", `\](`)
 	place := &result.Locations[0].PhysicalLocation
-	place.ArtifactLocation.URI, place.Region.StartLine = finding.File, finding.Line
+	place.ArtifactLocation.URI, place.Region.StartLine = finding.File, max(1, finding.Line)
 	if !strings.Contains(finding.File, "://") {
 		place.ArtifactLocation.URI = (&url.URL{Path: filepath.ToSlash(finding.File)}).String()
 	}

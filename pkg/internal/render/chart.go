@@ -90,6 +90,8 @@ func (c *inflation) runHelm() (resmap.ResMap, error) {
 	switch _, err := exec.LookPath(config.HelmConfig.Command); {
 	case !config.HelmConfig.Enabled:
 		return nil, failure(c.step.At, "pass --enable-helm", "this chart would run helm")
+	case !l.opts.Tree.onDisk:
+		return nil, ErrNeedsDisk
 	case c.args.Name == "":
 		return nil, failure(c.step.At, "give it one", "this chart has no name")
 	case c.args.Repo == "" && !l.files.disk.IsDir(c.dir):

@@ -6,55 +6,41 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
 var errTooLarge = errors.New("the file is too large")
 
-// disk is the file system as the library's loader sees it.
+// disk is a tree's files as the library's loader sees them. The rest of its methods are the real disk's, for helm.
 type disk struct {
 	filesys.FileSystem
 
+	tree *Tree
 	// start stands in for the working directory, as only there does the library let a loader start.
 	start string
-	// direct holds the directories that are known to have no link in their path.
-	direct sync.Map
 }
 
-// CleanedAbs resolves links as the library does, but looks at each directory only once.
+// CleanedAbs resolves links, and splits a file's path into its folder and its name.
 func (d *disk) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 	if path == filesys.SelfDir && d.start != "" {
 		path = d.start
 	}
-	if dir := filepath.Dir(path); filepath.IsAbs(path) && path == filepath.Clean(path) && d.isDirect(dir) {
-		switch info, err := os.Lstat(path); {
-		case err != nil:
-			return "", "", err
-		case info.IsDir():
-			d.direct.Store(path, true)
-			return filesys.ConfirmedDir(path), "", nil
-		case info.Mode().IsRegular():
-			return filesys.ConfirmedDir(dir), filepath.Base(path), nil
-		}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", "", err
 	}
-	return d.FileSystem.CleanedAbs(path)
+	path, isDir, err := d.tree.Resolve(path)
+	if err != nil || isDir {
+		return filesys.ConfirmedDir(path), "", err
+	}
+	return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
 }
 
-func (d *disk) isDirect(dir string) bool {
-	if _, known := d.direct.Load(dir); known {
-		return true
-	}
-	resolved, err := filepath.EvalSymlinks(dir)
-	if err == nil && resolved == dir {
-		d.direct.Store(dir, true)
-	}
-	return err == nil && resolved == dir
-}
+func (d *disk) ReadFile(path string) ([]byte, error) { return d.tree.ReadFile(filepath.Clean(path)) }
 
-// ReadFile reads a file that is within the size limit.
-func (*disk) ReadFile(path string) ([]byte, error) {
+// readBounded reads a file that is within the size limit.
+func readBounded(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

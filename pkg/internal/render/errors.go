@@ -22,7 +22,7 @@ func failure(at manifest.Position, fix, format string, args ...any) *Error {
 }
 
 func isExplained(err error) bool {
-	return errors.As(err, new(*Error)) || errors.Is(err, errNeedsSchema)
+	return errors.As(err, new(*Error)) || errors.Is(err, errNeedsSchema) || errors.Is(err, ErrNeedsDisk)
 }
 
 // inOutputOf says of an error in some YAML that a program printed it.

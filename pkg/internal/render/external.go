@@ -38,6 +38,8 @@ func (l *layer) externalTask(directive trace.Directive, config pluginConfig, run
 	at := config.text.At
 	if !l.opts.Plugins {
 		return nil, failure(at, "pass --enable-alpha-plugins if you trust it", "%s is not a built-in plugin", config.id.Kind)
+	} else if !l.opts.Tree.onDisk {
+		return nil, ErrNeedsDisk
 	}
 	host := program.Host{Dir: l.files.Root(), Functions: l.opts.Functions, ReadFile: func(path string) ([]byte, error) {
 		l.trace.Files = append(l.trace.Files, l.files.newFile(path, trace.Data))

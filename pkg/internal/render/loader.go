@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -31,13 +30,15 @@ type loader struct {
 func (b *build) openRoot(dir string) (*loader, error) {
 	at := place(redact.WithoutCredentials(dir))
 	const fix = "name a directory that holds a kustomization.yaml"
-	info, statErr := os.Stat(dir)
-	if statErr == nil && !info.IsDir() {
-		return nil, failure(at, fix, "this is a file, not a directory")
-	}
-	files := &disk{FileSystem: filesys.MakeFsOnDisk(), start: dir}
-	if statErr != nil {
+	files := &disk{FileSystem: filesys.MakeFsOnDisk(), tree: b.opts.Tree, start: dir}
+	_, fileName, statErr := files.CleanedAbs(dir)
+	switch {
+	case dir == "":
+		statErr = fs.ErrNotExist
+	case statErr != nil:
 		files.start = b.workDir
+	case fileName != "":
+		return nil, failure(at, fix, "this is a file, not a directory")
 	}
 	// The library ends the process if it cannot start.
 	if _, err := filesys.ConfirmDir(files, filesys.SelfDir); err != nil {

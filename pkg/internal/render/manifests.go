@@ -35,7 +35,7 @@ func Manifests(files []File, opts Options) (*Result, error) {
 func (l *layer) addManifests(input File) (err error) {
 	file, data := &trace.File{Name: input.Name, Role: trace.Resources}, input.Data
 	if data == nil {
-		if data, err = new(disk).ReadFile(input.Name); err != nil {
+		if data, err = readBounded(input.Name); err != nil {
 			return loadError(err, input.Name, place(input.Name))
 		}
 		// Its name is that of an overlay's file: relative to the working directory.

@@ -30,6 +30,8 @@ type Options struct {
 	Keyless bool
 	// Images are entries of 'images' in one more layer on top.
 	Images []types.Image
+	// Tree has the files, and is shared by builds whose other options are equal. Without one, a build reads the disk.
+	Tree *Tree
 }
 
 func (o Options) pluginConfig() *types.PluginConfig {

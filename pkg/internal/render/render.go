@@ -38,6 +38,9 @@ func Build(dir string, opts Options) (*Result, error) {
 }
 
 func runBuild(name string, opts Options, work func(*build, *Result) error) (*Result, error) {
+	if opts.Tree == nil {
+		opts.Tree = NewTree(nil)
+	}
 	result := &Result{Trace: &trace.Trace{}}
 	run := func(ownsSchema bool) func() error {
 		return func() error {

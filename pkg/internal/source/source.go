@@ -58,6 +58,14 @@ func Describe(ctx context.Context, dir string, own ...string) Checkout {
 	}
 }
 
+// Of returns the checkout of another folder in the same work tree, without asking Git again.
+func (c Checkout) Of(dir string) Checkout {
+	inside, _ := filepath.Rel(c.top, Absolute(dir))
+	c.Path = filepath.ToSlash(inside)
+	c.Release = nameInRepository(c.top, c.Remote, c.Path)
+	return c
+}
+
 func statusArgs(top string, except []string) []string {
 	args := []string{"--no-optional-locks", "status", "--porcelain", "--", "."}
 	for _, file := range except {
