@@ -112,6 +112,9 @@ func (e *Entry) ManagedFieldsFor(object *unstructured.Unstructured, manager stri
 	if declared == nil {
 		declared = fieldsIn(e.WithoutNulls().Object, AllFields(owners))
 	}
+	// A field that is kept in spite of a null stays the release's.
+	kept := fieldsIn(e.Desired.Object, fieldpath.NewSet(e.Patch.Keep...))
+	declared = declared.Union(kept.Intersection(AppliedBy(owners, manager)))
 	var others []metav1.ManagedFieldsEntry
 	for _, owner := range slices.Concat(owners, e.sharesOfAtomicMaps(object)) {
 		if slices.Contains(e.Patch.Retired, owner.APIVersion) {

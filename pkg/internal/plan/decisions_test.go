@@ -71,7 +71,7 @@ func TestConflictsAndKeptFields(t *testing.T) {
 		},
 		"a name does not keep an item": {
 			last: "wheels: [{name: front, size: 1}]", live: "wheels: [{name: front, size: 1}]", manager: "maker",
-			fields: `"f:wheels": {'k:{"name":"front"}': {".": {}, "f:name": {}}}`, ours: wheels,
+			fields: `"f:wheels": {'k:{"name":"front"}': {".": {}, "f:name": {}}}`, ours: wheels + `, "f:zip": {"f:code": {}}`,
 		},
 		"a controller only made the map": {last: "tls: {mode: a}", live: "tls: {mode: a}", manager: "maker", fields: `"f:tls": {}`, ours: `"f:tls": {"f:mode": {}}`},
 		"a controller's item in a declared list": {

@@ -81,6 +81,9 @@ func (p *Planner) setPatch(entry *changeset.Entry, handover *changeset.Patch) (k
 	for _, field := range kept {
 		entry.Patch.Keep = append(entry.Patch.Keep, field.path)
 	}
+	if p.isManifestAsShipped(entry) {
+		entry.Patch.Keep = append(entry.Patch.Keep, nullsAppliedAsZero(entry, p.manager())...)
+	}
 	return kept, err
 }
 

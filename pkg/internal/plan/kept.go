@@ -73,24 +73,34 @@ func removedPart(live, merged map[string]any, path fieldpath.Path) fieldpath.Pat
 // sharesItems reports whether a manager shares each removed list item on a path: it owns the item and all its declared
 // values, and has changed none. One field does not keep a whole container, nor does a variable's name keep the variable.
 func sharesItems(fields, all *fieldpath.Set, live, last map[string]any, path fieldpath.Path, removedDepth int) bool {
+	shares := true
 	for depth := removedDepth; depth <= len(path); depth++ {
 		item := path[:depth]
 		if item[depth-1].Key == nil {
 			continue
 		}
-		if !fields.Has(item) {
-			return false
-		}
+		shares = shares && fields.Has(item)
+		// The library's iterator panics if the loop ends early.
 		for inner := range all.Leaves().All() {
-			if len(inner) <= depth || !inner[:depth].Equals(item) {
-				continue
-			}
-			if _, _, declared := changeset.Locate(last, inner); declared && (!fields.Has(inner) || differsAt(live, last, inner)) {
-				return false
+			if _, _, declared := changeset.Locate(last, inner); declared && len(inner) > depth && inner[:depth].Equals(item) {
+				shares = shares && fields.Has(inner) && !differsAt(live, last, inner)
 			}
 		}
 	}
-	return true
+	return shares
+}
+
+// nullsAppliedAsZero returns the fields that are null in the manifest, and that an earlier version of kz applied as
+// zero values. They stay until the manifest changes, since removing one from a Pod template restarts the Pods.
+func nullsAppliedAsZero(entry *changeset.Entry, manager string) []fieldpath.Path {
+	var paths []fieldpath.Path
+	for path := range changeset.AppliedBy(entry.Live.GetManagedFields(), manager).Leaves().All() {
+		declared, _, found := changeset.Locate(entry.Desired.Object, path)
+		if live, _, _ := changeset.Locate(entry.Live.Object, path); found && declared == nil && (live == "" || live == "0") {
+			paths = append(paths, path.Copy())
+		}
+	}
+	return paths
 }
 
 // isPerson recognises a kubectl command. The server itself lists before-first-apply, for fields whose manager was lost.
