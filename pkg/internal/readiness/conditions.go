@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -56,13 +57,35 @@ func conditionsOf(object *unstructured.Unstructured) conditions {
 
 func (c conditions) readiness() *condition { return cmp.Or(c.byType["Ready"], c.byType["Available"]) }
 
-// observedGeneration returns the generation that the status is about: the older of its own and its main condition's.
-func observedGeneration(object *unstructured.Unstructured, c conditions, withConditions bool) (int64, bool) {
-	observed := number(manifest.MapAt(object.Object, "status")["observedGeneration"])
-	if main := cmp.Or(c.readiness(), c.byType["Stalled"], c.byType["Synced"]); withConditions && main != nil && main.generation != 0 {
-		observed = min(main.generation, cmp.Or(observed, main.generation))
+// isCurrent reports whether a condition says that it is about the current generation.
+func (c conditions) isCurrent(one *condition) bool {
+	return one != nil && one.generation != 0 && one.generation >= c.generation
+}
+
+// observedGeneration returns the oldest generation that the status or one of its deciding conditions is about,
+// or 0 if none says.
+func (c conditions) observedGeneration(ofStatus int64) int64 {
+	deciding := []*condition{c.readiness(), c.byType["Synced"]}
+	if stalled := c.byType["Stalled"]; stalled.isTrue() {
+		deciding = append(deciding, stalled)
 	}
-	return observed, observed != 0
+	for _, one := range deciding {
+		if one != nil && one.generation != 0 && (ofStatus == 0 || one.generation < ofStatus) {
+			ofStatus = one.generation
+		}
+	}
+	return ofStatus
+}
+
+// staleState is for a status that is not current as a whole. Flux raises observedGeneration only after a success.
+func (c conditions) staleState() State {
+	switch stalled := c.byType["Stalled"]; {
+	case stalled.isTrue() && c.isCurrent(stalled):
+		return Failed
+	case slices.ContainsFunc(slices.Collect(maps.Values(c.byType)), c.isCurrent):
+		return InProgress
+	}
+	return Unobserved
 }
 
 // Controllers use Progressing both ways: true while they work, or true for as long as all is well. Its reason tells which.
@@ -96,24 +119,26 @@ func standardStatus(c conditions) Status {
 }
 
 // refusesChange reports whether the controller could not do what the spec asks, for another reason than being off.
-func (c conditions) refusesChange() bool {
+// withStatus means that a condition without a generation is as current as the status.
+func (c conditions) refusesChange(withStatus bool) bool {
+	refuses := func(one *condition) bool {
+		return (c.isCurrent(one) || withStatus) && !offReason.MatchString(one.reason)
+	}
 	synced, stalled := c.byType["Synced"], c.byType["Stalled"]
-	return synced.isFalse() && !offReason.MatchString(synced.reason) || stalled.isTrue() && !offReason.MatchString(stalled.reason)
+	return synced.isFalse() && refuses(synced) || stalled.isTrue() && refuses(stalled)
 }
 
-// The fields of a spec that commonly switch an object off, with the value that does it.
-var offSwitches = [][2]string{
-	{"suspend", "true"}, {"suspended", "true"}, {"paused", "true"}, {"pause", "true"}, {"stopped", "true"}, {"stop", "true"},
-	{"hibernate", "true"}, {"shutdown", "true"}, {"disabled", "true"}, {"running", "false"}, {"enabled", "false"},
-	{"replicas", "0"}, {"runStrategy", "Halted"}, {"state", "Stopped"}, {"desiredState", "Stopped"},
-}
+// offSwitch matches a field of a spec, written as "name: value", that commonly switches an object off.
+var offSwitch = regexp.MustCompile(`^(?i:(suspend|suspended|pause|paused|stop|stopped|hibernate|shutdown|disabled): true|` +
+	`(running|enabled|active): false|(replicas|instances): 0|` +
+	`(\w*state|mode|runStrategy): (suspended|paused|stopped|halted|hibernating))$`)
 
 // switchedOff says how an object is declared off, or returns "".
 func switchedOff(object *unstructured.Unstructured) string {
 	spec := manifest.MapAt(object.Object, "spec")
-	for _, off := range offSwitches {
-		if strings.EqualFold(text(spec[off[0]]), off[1]) {
-			return fmt.Sprintf("switched off by spec.%s: %s, so kz did not wait for it", off[0], off[1])
+	for _, name := range slices.Sorted(maps.Keys(spec)) {
+		if field := name + ": " + text(spec[name]); offSwitch.MatchString(field) {
+			return "switched off by spec." + field + ", so kz did not wait for it"
 		}
 	}
 	// Any kind can be one of Crossplane's composite resources.

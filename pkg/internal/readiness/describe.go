@@ -35,7 +35,7 @@ func describe(object *unstructured.Unstructured, own conditions, stale bool) str
 	// The Gateway API has conditions for each listener, and for each parent of a route.
 	for _, part := range slices.Concat([]map[string]any{status}, manifest.MapsAt(status, "listeners"), manifest.MapsAt(status, "parents")) {
 		for _, fields := range manifest.MapsAt(part, "conditions") {
-			if c := newCondition(fields); c.isAbnormal() && (!stale || c.generation >= own.generation) && !slices.Contains(lines, c.String()) {
+			if c := newCondition(fields); c.isAbnormal() && (!stale || own.isCurrent(c)) && !slices.Contains(lines, c.String()) {
 				lines = append(lines, c.String())
 			}
 		}

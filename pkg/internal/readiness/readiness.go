@@ -3,6 +3,7 @@
 package readiness
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -40,20 +41,27 @@ type Status struct {
 // Status judges an object that the rule is for.
 func (r *Rule) Status(object *unstructured.Unstructured) Status {
 	conditions := conditionsOf(object)
-	observed, hasGeneration := observedGeneration(object, conditions, !r.Own)
-	stale := hasGeneration && observed < conditions.generation
+	observed := number(manifest.MapAt(object.Object, "status")["observedGeneration"])
+	if !r.Own {
+		observed = conditions.observedGeneration(observed)
+	}
+	stale := observed != 0 && observed < conditions.generation || isTrue(r.stale, object)
 
-	status := standardStatus(conditions)
-	if r.ready != nil && (r.when == nil || holds(r.when, object)) {
+	var status Status
+	switch {
+	case stale && r.Own:
+		status.State = Unobserved
+	case stale:
+		status.State = conditions.staleState()
+	case r.ready != nil && (r.when == nil || isTrue(r.when, object)):
 		status = r.evaluate(object)
+	default:
+		status = standardStatus(conditions)
 	}
-	status.HasGeneration = status.HasGeneration || hasGeneration
-	if stale {
-		status.State, status.Unchecked = Unobserved, ""
-	}
+	status.HasGeneration = status.HasGeneration || observed != 0
 	// A controller that is switched off does not look at new generations. But it may refuse to switch off.
-	refused := conditions.refusesChange() && !stale && status.HasGeneration
-	if reason := r.held(object); reason != "" && !refused && (!r.Own || status.State <= InProgress) {
+	refused := conditions.refusesChange(status.HasGeneration && !stale)
+	if reason := r.held(object, stale); reason != "" && !refused && (!r.Own || status.State <= InProgress) {
 		return Status{State: Held, Unchecked: reason}
 	}
 	if status.State < Ready {
@@ -63,7 +71,7 @@ func (r *Rule) Status(object *unstructured.Unstructured) Status {
 }
 
 func (r *Rule) evaluate(object *unstructured.Unstructured) Status {
-	if r.failed != nil && holds(r.failed, object) {
+	if isTrue(r.failed, object) {
 		return Status{State: Failed, HasGeneration: readsGeneration(r.failed)}
 	}
 	ready, err := r.ready.Eval(manifest.RefOf(object), object.Object)
@@ -79,11 +87,23 @@ func (r *Rule) evaluate(object *unstructured.Unstructured) Status {
 }
 
 // held returns why there is nothing to wait for, or "".
-func (r *Rule) held(object *unstructured.Unstructured) string {
+func (r *Rule) held(object *unstructured.Unstructured, stale bool) string {
 	for _, hold := range r.holds {
-		if holds(hold.when, object) {
+		if (hold.isSwitch || !stale) && isTrue(hold.when, object) {
 			return hold.note
 		}
 	}
 	return switchedOff(object)
+}
+
+// KnowsRevisions reports whether [Rule.IsSuperseded] can tell the Pods of one revision from those of another.
+func (r *Rule) KnowsRevisions() bool { return r != nil && r.revision.PodLabel != "" }
+
+// IsSuperseded reports whether a Pod behind the object is known to be of another revision than its latest.
+func (r *Rule) IsSuperseded(object *unstructured.Unstructured, pod metav1.Object) bool {
+	if !r.KnowsRevisions() {
+		return false
+	}
+	latest, its := manifest.StringAt(object.Object, "status", r.revision.StatusField), pod.GetLabels()[r.revision.PodLabel]
+	return latest != "" && its != "" && its != latest
 }

@@ -3,6 +3,7 @@ package readiness
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,13 +60,14 @@ func (s sample) object(kind string) *unstructured.Unstructured {
 	return object
 }
 
-func (s sample) check(t *testing.T, rules *Rules, kind string) {
+func (s sample) check(t *testing.T, rules *Rules, kind string) Status {
 	t.Helper()
 	object := s.object(kind)
 	got := rules.For(manifest.RefOf(object)).Status(object)
 	if stateNames[got.State] != s.Want || !strings.Contains(got.Detail+got.Unchecked, s.Says) {
 		t.Errorf("%s %+v:\ngot %s %q %q", kind, s, stateNames[got.State], got.Detail, got.Unchecked)
 	}
+	return got
 }
 
 // parse keeps whole numbers whole, as the client does.
@@ -86,16 +88,36 @@ func TestBuiltInRulesAndStandardConditions(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rules := NewRules(nil)
+	rules, reached := NewRules(nil), map[*Rule][]Status{}
 	for kind, samples := range parse[map[string][]sample](t, text) {
+		rule := rules.For(manifest.NewRef(schema.ParseGroupKind(kind), "", ""))
 		for _, s := range samples {
-			s.check(t, rules, kind)
+			reached[rule] = append(reached[rule], s.check(t, rules, kind))
 		}
 	}
 	for _, builtIn := range builtInRules() {
-		if rules.compiled[builtIn] == nil {
-			t.Errorf("no status tests the rule for %v %v", builtIn.Groups, builtIn.Kinds)
+		wanted := []Status{{State: Ready}, {State: InProgress}}
+		if builtIn.Failed != "" {
+			wanted = append(wanted, Status{State: Failed})
 		}
+		for _, hold := range builtIn.Holds {
+			wanted = append(wanted, Status{State: Held, Unchecked: hold.Note})
+		}
+		for _, want := range wanted {
+			if !slices.ContainsFunc(reached[rules.compiled[builtIn]], func(got Status) bool { return got.State == want.State && got.Unchecked == want.Unchecked }) {
+				t.Errorf("%v %v: no status is %s %s", builtIn.Groups, builtIn.Kinds, stateNames[want.State], want.Unchecked)
+			}
+		}
+	}
+}
+
+func TestOnlyTheRulesInUseAreCompiled(t *testing.T) {
+	rules := NewRules(nil)
+	for _, kind := range []string{"Deployment.apps", "Queue.example.com", "Certificate.cert-manager.io", "Certificate.cert-manager.io"} {
+		rules.For(manifest.NewRef(schema.ParseGroupKind(kind), "prod", "shop"))
+	}
+	if len(rules.compiled) != 1 {
+		t.Errorf("%d rules were compiled, want only the one for Certificate", len(rules.compiled))
 	}
 }
 

@@ -26,17 +26,23 @@ type Rule struct {
 	// NoPods means that the kind is known to own no Pods.
 	NoPods bool
 
-	when, ready, failed *expression.Predicate
-	holds               []hold
+	when, stale, ready, failed *expression.Predicate
+	holds                      []hold
+	revision                   revision
 }
 
 type hold struct {
 	when *expression.Predicate
 	note string
+	// isSwitch means that it counts for a stale status too.
+	isSwitch bool
 }
 
-// IsStandard reports whether nothing is known of the kind but the standard conditions.
-func (r *Rule) IsStandard() bool { return r.ready == nil }
+// revision says where a Pod has its revision, and where its owner has the latest one.
+type revision struct {
+	PodLabel    string `json:"podLabel"`
+	StatusField string `json:"statusField"`
+}
 
 // Rules finds the rule for each object, and compiles it at its first use. It is not safe for concurrent use.
 type Rules struct {
@@ -111,9 +117,12 @@ func specificity(target settings.Target) int {
 
 func (r *Rules) compile(d *definition) *Rule {
 	if r.compiled[d] == nil {
-		rule := &Rule{NoPods: !d.Pods, when: mustCompile(d.When), ready: mustCompile(d.Ready), failed: mustCompile(d.Failed)}
+		rule := &Rule{
+			NoPods: !d.Pods, revision: d.Revision,
+			when: mustCompile(d.When), stale: mustCompile(d.Stale), ready: mustCompile(d.Ready), failed: mustCompile(d.Failed),
+		}
 		for _, each := range d.Holds {
-			rule.holds = append(rule.holds, hold{mustCompile(each.When), each.Note})
+			rule.holds = append(rule.holds, hold{mustCompile(each.When), each.Note, each.Switch})
 		}
 		r.compiled[d] = rule
 	}
@@ -132,8 +141,11 @@ func mustCompile(text string) *expression.Predicate {
 	return predicate
 }
 
-// holds is false for an expression that meets a missing field.
-func holds(predicate *expression.Predicate, object *unstructured.Unstructured) bool {
+// isTrue is false for no expression, and for one that meets a missing field.
+func isTrue(predicate *expression.Predicate, object *unstructured.Unstructured) bool {
+	if predicate == nil {
+		return false
+	}
 	result, _ := predicate.Eval(manifest.RefOf(object), object.Object)
 	return result
 }
@@ -147,15 +159,18 @@ var rulesFile []byte
 
 // definition is one entry of rules.yaml, which explains the fields.
 type definition struct {
-	Groups []string `json:"groups"`
-	Kinds  []string `json:"kinds"`
-	Pods   bool     `json:"pods"`
-	When   string   `json:"when"`
-	Ready  string   `json:"ready"`
-	Failed string   `json:"failed"`
-	Holds  []struct {
-		When string `json:"when"`
-		Note string `json:"note"`
+	Groups   []string `json:"groups"`
+	Kinds    []string `json:"kinds"`
+	Pods     bool     `json:"pods"`
+	Revision revision `json:"revision"`
+	When     string   `json:"when"`
+	Stale    string   `json:"stale"`
+	Ready    string   `json:"ready"`
+	Failed   string   `json:"failed"`
+	Holds    []struct {
+		When   string `json:"when"`
+		Note   string `json:"note"`
+		Switch bool   `json:"switch"`
 	} `json:"holds"`
 }
 

@@ -2,28 +2,31 @@
 #
 #   groups, kinds  What it covers. A group may have a star. Without kinds, it covers all of them.
 #   pods           Pods may have such an object among their owners.
+#   revision       The Pod label and the status field that tell the latest revision's Pods from the others.
 #   when           The rule counts only while this is true. Otherwise the standard conditions do.
+#   stale          The status is out of date, in a way that observedGeneration does not show.
 #   ready          The change has landed.
 #   failed         The controller has given up. An error that it soon tries again does not belong here.
-#   holds          There is nothing to wait for, and the note says why.
+#   holds          There is nothing to wait for, and the note says why. A `switch` counts for a stale status too.
 #
 # Expressions are CEL over `object`, and over `conditions`, which holds status.conditions by type. One that meets a
-# missing field is false. `ready` and `failed` count only once observedGeneration is current, where there is one.
+# missing field is false. A status counts only once observedGeneration is current, where there is one.
 # Add each rule's statuses to testdata/statuses.yaml, and its row to docs/rollout.md.
 
-# Argo Rollouts. Available counts the old Pods, so only the phase tells.
+# Argo Rollouts. Available counts the old Pods, so only the phase tells. An inconclusive analysis pauses for good.
 - groups: [argoproj.io]
   kinds: [Rollout]
   pods: true
-  ready: >-
-    object.status.phase == 'Healthy' && (!object.?spec.workloadRef.hasValue() ||
-      object.status.workloadObservedGeneration == object.metadata.annotations['rollout.argoproj.io/workload-generation'])
-  failed: object.status.phase == 'Degraded'
+  revision: {podLabel: rollouts-pod-template-hash, statusField: currentPodHash}
+  stale: >-
+    has(object.spec.workloadRef) &&
+    object.status.?workloadObservedGeneration.orValue('') != object.metadata.annotations['rollout.argoproj.io/workload-generation']
+  ready: object.status.phase == 'Healthy'
+  failed: object.status.phase == 'Degraded' || object.status.pauseConditions.exists(pause, pause.reason.startsWith('Inconclusive'))
   holds:
     - note: it waits to be promoted, so the new version does not have all the traffic yet
       when: >-
-        object.status.phase == 'Paused' && object.status.observedGeneration == string(object.metadata.generation) &&
-        object.status.pauseConditions.exists(pause,
+        object.status.phase == 'Paused' && object.status.pauseConditions != [] && object.status.pauseConditions.all(pause,
           pause.reason == 'CanaryPauseStep' && !has(object.spec.strategy.canary.steps[object.status.currentStepIndex].pause.duration) ||
           pause.reason == 'BlueGreenPause' && !object.spec.strategy.blueGreen.autoPromotionEnabled)
 
@@ -43,6 +46,7 @@
     object.status.operationState.syncResult.source == object.spec.source
   holds:
     - note: switched off by the annotation argocd.argoproj.io/skip-reconcile, so kz did not wait for it
+      switch: true
       when: object.metadata.annotations['argocd.argoproj.io/skip-reconcile'] == 'true'
     - note: it is out of sync, and has no automated sync
       when: >-
@@ -91,7 +95,7 @@
   kinds: [Certificate]
   ready: conditions.Ready.status == 'True'
   failed: >-
-    conditions.Ready.status != 'True' && conditions.Issuing.status == 'False' &&
+    conditions.Ready.status != 'True' && conditions.Issuing.status == 'False' && conditions.Issuing.?reason.orValue('') != 'Issued' &&
     conditions.Issuing.observedGeneration == object.metadata.generation
 
 # KEDA. Active only says whether there is load. Every error is tried again.
@@ -101,6 +105,7 @@
   ready: conditions.Ready.status == 'True'
   holds:
     - note: paused by an annotation, so kz did not wait for it
+      switch: true
       when: >-
         object.metadata.annotations['autoscaling.keda.sh/paused'] == 'true' ||
         'autoscaling.keda.sh/paused-replicas' in object.metadata.annotations
@@ -138,6 +143,12 @@
   failed: >-
     object.status.parents.exists(p, p.conditions.exists(c, c.type == 'Accepted' && c.status == 'False' &&
       c.reason in ['UnsupportedValue', 'IncompatibleFilters'] && c.observedGeneration == object.metadata.generation))
+  holds:
+    - note: a parent that it names has not reported on it; check that the parent exists
+      when: >-
+        !object.spec.parentRefs.all(r, object.?status.parents.orValue([]).exists(p, r.name == p.parentRef.name)) &&
+        object.?status.parents.orValue([]).all(p, p.conditions.all(c, !(c.type in ['Accepted', 'ResolvedRefs']) ||
+          c.status == 'True' && c.?observedGeneration.orValue(object.metadata.generation) == object.metadata.generation))
 
 # CloudNativePG.
 - groups: [postgresql.cnpg.io]
@@ -147,6 +158,7 @@
   failed: object.status.phase.matches('unrecoverable|missing architecture binary|Invalid cluster definition')
   holds:
     - note: switched off by an annotation of cnpg.io, so kz did not wait for it
+      switch: true
       when: >-
         object.metadata.annotations['cnpg.io/hibernation'] == 'on' || object.metadata.annotations['cnpg.io/reconciliationLoop'] == 'disabled' ||
         object.metadata.annotations['cnpg.io/fencedInstances'] != '[]'
@@ -182,6 +194,7 @@
 - groups: [serving.knative.dev]
   kinds: [Service, Configuration, Route]
   pods: true
+  revision: {podLabel: serving.knative.dev/revision, statusField: latestCreatedRevisionName}
   ready: conditions.Ready.status == 'True'
   failed: >-
     object.status.conditions.exists(c, c.status == 'False' && c.reason == 'RevisionFailed' &&
@@ -196,5 +209,7 @@
     object.status.updatedReplicas == object.status.replicas && object.status.availableReplicas >= object.spec.replicas
   failed: conditions.Progressing.reason in ['ProgressDeadlineExceeded', 'RolloutCancelled']
   holds:
-    - note: it has no trigger, so a change goes out only with `oc rollout latest`
-      when: object.spec.triggers == []
+    - note: it has no ConfigChange trigger, so a new template goes out only with `oc rollout latest`
+      when: >-
+        !object.spec.triggers.exists(trigger, trigger.type == 'ConfigChange') &&
+        (object.spec.triggers == [] || conditions.Progressing.reason == 'NewReplicationControllerAvailable')

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/readiness"
@@ -31,7 +32,7 @@ func judgeByRule(v *view) verdict {
 	case status.State == readiness.Unobserved:
 		result := unobserved()
 		return result.because(problem{summary: result.message, detail: status.Detail, next: next, grace: untilTimeout})
-	case v.waited < statusGrace && (unanswered || status.State == readiness.Unknown && v.justWritten()):
+	case v.waited < statusGrace && (unanswered || status.State == readiness.Unknown && v.justWritten() || v.inputJustWritten()):
 		return unobserved().untilTick()
 	case status.State == readiness.Failed && !unanswered:
 		result := failed("its controller reports a failure", status.Detail, next)
@@ -41,26 +42,35 @@ func judgeByRule(v *view) verdict {
 		notReady := problem{summary: "it is not ready", detail: status.Detail, next: next, grace: untilTimeout}
 		return waiting("not ready").because(append(v.ownedPodProblems(), notReady)...)
 	case status.State == readiness.Held:
-		return done("not waited for").unchecked(status.Unchecked)
-	case v.rule.IsStandard() && v.podsMayStillChange():
+		return v.withSupersededPods(done("not waited for").unchecked(status.Unchecked))
+	case !v.rule.Own && !v.rule.KnowsRevisions() && v.podsMayStillChange():
 		return waiting("its Pods may still change").untilTick()
 	case status.State == readiness.Unknown:
 		return v.confirmedByPods(done("applied").unchecked(status.Unchecked))
 	case unanswered:
 		return v.confirmedByPods(done("ready").unchecked("its status dates from before the change, and does not say which generation it is about"))
 	}
-	return v.confirmedByPods(done("ready"))
+	return v.withSupersededPods(v.confirmedByPods(done("ready")))
 }
 
 // judgeCronJob waits for no run. It fails only if one that has begun cannot start.
 func judgeCronJob(v *view) verdict { return v.confirmedByPods(done("applied")) }
 
-func (v *view) justWritten() bool {
-	return v.now.Add(-v.waited).Sub(manifest.LastWrite(v.applied)) <= recentWrite
+func (v *view) justWritten() bool { return v.isRecent(manifest.LastWrite(v.applied)) }
+
+// inputJustWritten is for an object that follows another, as an Argo Rollout does the Deployment of its workloadRef.
+// Its own generation does not change then.
+func (v *view) inputJustWritten() bool {
+	return slices.ContainsFunc(v.release.namedBy(v.applied), func(input *unstructured.Unstructured) bool {
+		return v.isRecent(manifest.LastWrite(input))
+	})
 }
 
+func (v *view) isRecent(write time.Time) bool { return v.now.Add(-v.waited).Sub(write) <= recentWrite }
+
 func (v *view) statusWrittenSince() bool {
-	if answer := manifest.LastEntry(v.live, true); answer != nil && answer.Time.After(manifest.LastWrite(v.applied)) {
+	answer := manifest.LastEntry(v.live, true)
+	if answer != nil && (v.live.GetGeneration() == 1 || answer.Time.After(manifest.LastWrite(v.applied))) {
 		return true
 	}
 	return !reflect.DeepEqual(v.applied.Object["status"], v.live.Object["status"])
@@ -94,6 +104,16 @@ func (v *view) confirmedByPods(result verdict) verdict {
 	}
 	if faulty := find(problems, func(found problem) bool { return found.cause != causeSlow && !finished(found.pod) }); faulty != nil {
 		return result.warning(podRef(faulty.pod).String() + ": " + faulty.summary)
+	}
+	return result
+}
+
+// withSupersededPods notes the Pods that a canary or a traffic split keeps beside those of the latest revision.
+func (v *view) withSupersededPods(result verdict) verdict {
+	if slices.ContainsFunc(v.selected, func(pod *corev1.Pod) bool {
+		return v.byOwner && !v.owns(pod) && pod.DeletionTimestamp == nil && !finished(pod)
+	}) {
+		return result.unchecked("Pods of an earlier revision still run, and were not checked")
 	}
 	return result
 }

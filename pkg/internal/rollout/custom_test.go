@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
@@ -15,7 +16,7 @@ const (
 )
 
 func queue(status string, layers ...string) *unstructured.Unstructured {
-	return object(append(layers, kindOf("example.com/v1", "Queue"), `status: {`+status+`}`)...)
+	return object(append([]string{kindOf("example.com/v1", "Queue"), `status: {` + status + `}`}, layers...)...)
 }
 
 func TestCustomResources(t *testing.T) {
@@ -35,6 +36,8 @@ func TestCustomResources(t *testing.T) {
 		{"no condition yet", scene{applied: queue("", justWritten), seen: see(queue("observedGeneration: 2", justWritten))}, waits, ""},
 		{"no status after a while", scene{applied: queue("", justWritten), waited: 3 * time.Second}, passes, "no Ready condition"},
 		{"Ready for who knows which generation", scene{applied: queue(isUp, justWritten), waited: 3 * time.Second}, passes, "dates from before"},
+		{"Ready, and never changed", scene{applied: queue(isUp, `metadata: {managedFields: [{time: "2030-01-01T11:59:57Z"},
+			{time: "2030-01-01T11:59:57Z", subresource: status}]}`, `metadata: {generation: 1}`)}, passes, "ready"},
 		{"Ready since the write", scene{applied: queue("", justWritten), seen: see(queue(isUp, justWritten))}, passes, "ready"},
 	})
 }
@@ -69,5 +72,25 @@ func TestPodsBehindAnOwner(t *testing.T) {
 		{"a run that failed", behind(cron, isRun, hasFailed), passes, ""},
 		{"a run that cannot start", behind(cron, isRun, badImage), fails, "not a valid image"},
 		{"a run from before the fix", behind(cron, isRun, badImage, isOld), passes, "not a valid image"},
+	})
+}
+
+func TestAnArgoRollout(t *testing.T) {
+	const byReference = `spec: {workloadRef: {kind: Deployment, name: shop}}`
+	canary := func(phase string, layers ...string) *unstructured.Unstructured {
+		return object(append(layers, kindOf("argoproj.io/v1alpha1", "Rollout"), `status: {observedGeneration: "2", currentPodHash: b, phase: `+phase+`}`)...)
+	}
+	ofRevision := func(hash string, layers ...string) *corev1.Pod {
+		return pod("worker", "set", "new", append(layers, `metadata: {labels: {rollouts-pod-template-hash: `+hash+`}}`)...)
+	}
+	changed := []*unstructured.Unstructured{builtIn("Deployment", justWritten)}
+	checkVerdicts(t, []verdictCase{
+		{"a canary Pod crashes", scene{applied: canary("Progressing"), owned: ofRevision("b", crashed(3))}, fails, "crashed"},
+		{"a Pod of the revision before crashes", scene{applied: canary("Progressing"), owned: ofRevision("a", crashed(3))}, waits, ""},
+		{"the revision before is kept for a while", scene{applied: canary("Healthy"), owned: ofRevision("a", isReady)}, passes, "earlier revision"},
+		{"its Deployment has just changed", scene{applied: canary("Healthy", byReference), beside: changed}, waits, "has not seen"},
+		{"its Deployment has just been fixed", scene{applied: canary("Degraded", byReference), beside: changed}, waits, "has not seen"},
+		{"that change needs no rollout", scene{applied: canary("Healthy", byReference), beside: changed, waited: 3 * time.Second}, passes, ""},
+		{"a Deployment that only shares its name", scene{applied: canary("Healthy"), beside: changed}, passes, ""},
 	})
 }

@@ -125,7 +125,7 @@ func (v *view) owns(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch {
 	case v.byOwner:
-		return true
+		return !v.rule.IsSuperseded(v.live, pod)
 	case owner == nil:
 		return false
 	case v.ref.GroupKind() != manifest.Deployment:

@@ -17,6 +17,7 @@ import (
 // release is what the applied objects say about whether a problem can go away by itself.
 type release struct {
 	objects map[manifest.Ref]*unstructured.Unstructured
+	byName  map[string][]*unstructured.Unstructured
 	// operators counts custom resources and role bindings: without one, nothing here can create a Secret.
 	operators int
 	// backends counts what apps tend to crash without, and what is slow to start: databases and migrations.
@@ -26,10 +27,10 @@ type release struct {
 }
 
 func newRelease(targets []Target) *release {
-	r := &release{objects: make(map[manifest.Ref]*unstructured.Unstructured, len(targets))}
+	r := &release{objects: make(map[manifest.Ref]*unstructured.Unstructured, len(targets)), byName: map[string][]*unstructured.Unstructured{}}
 	for _, target := range targets {
 		ref := target.ref()
-		r.objects[ref] = target.Object
+		r.objects[ref], r.byName[ref.Name] = target.Object, append(r.byName[ref.Name], target.Object)
 		if kind := ref.GroupKind(); manifest.IsCustom(kind) || kind == manifest.RoleBinding || kind == manifest.ClusterRoleBinding {
 			r.operators++
 		}
@@ -67,6 +68,22 @@ func (r *release) requests() map[string]bool {
 		}
 	}
 	return words
+}
+
+// namedBy returns the objects that the fields of a spec refer to by kind and name.
+func (r *release) namedBy(object *unstructured.Unstructured) []*unstructured.Unstructured {
+	var named []*unstructured.Unstructured
+	spec := manifest.MapAt(object.Object, "spec")
+	for field := range spec {
+		for _, reference := range append(manifest.MapsAt(spec, field), manifest.MapAt(spec, field)) {
+			for _, other := range r.byName[manifest.StringAt(reference, "name")] {
+				if other.GetKind() == manifest.StringAt(reference, "kind") {
+					named = append(named, other)
+				}
+			}
+		}
+	}
+	return named
 }
 
 func collectStrings(value any, into map[string]bool) {

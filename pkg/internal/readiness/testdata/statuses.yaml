@@ -8,7 +8,9 @@ Queue.example.com:
   - {want: Ready, conditions: [Synced=True]}
   - {want: Unobserved, conditions: [Ready=True], status: {observedGeneration: "1"}}
   - {want: Unobserved, conditions: [Ready=True @1], status: {observedGeneration: 2}}
-  - {want: Unobserved, conditions: ["Ready=True @1", "Synced=False Refused @2: too big"], says: too big}
+  - {want: InProgress, conditions: ["Ready=True @1", "Synced=False Refused @2: too big"], says: too big}
+  - {want: Unobserved, conditions: [Ready=True, Synced=True @1]}
+  - {want: InProgress, conditions: [Ready=False @2, Stalled=True @1]}
   - {want: Unobserved, conditions: [Stalled=True], status: {observedGeneration: 1}}
   - {want: InProgress, conditions: [Ready=True, "Synced=False Tried: too big"], says: "Synced=False (Tried): too big"}
   - {want: InProgress, conditions: [Available=True, Healthy=False]}
@@ -25,6 +27,9 @@ Queue.example.com:
   - {want: Unknown}
   - {want: Held, spec: {running: false}, conditions: [Ready=False Stopped @2], says: spec.running}
   - {want: Held, spec: {replicas: 0}, conditions: [Available=False]}
+  - {want: Held, spec: {powerState: Hibernating}, conditions: [Ready=False], says: "spec.powerState: Hibernating"}
+  - {want: Ready, spec: {paused: false, replicas: 10, state: Running, onError: Stopped}, conditions: [Ready=True]}
+  - {want: InProgress, spec: {stopped: true}, conditions: [Ready=True @1, Synced=False Denied @2]}
   - {want: Held, spec: {suspend: true}, conditions: [Stalled=True @1]}
   - {want: Held, spec: {paused: true}, conditions: [Synced=False ReconcilePaused @2]}
   - {want: InProgress, spec: {enabled: false}, conditions: [Ready=True @2, "Synced=False Denied @2: in use"], says: in use}
@@ -35,10 +40,13 @@ Rollout.argoproj.io:
   - {want: Unobserved, status: {observedGeneration: "1", phase: Healthy}}
   - {want: InProgress}
   - {want: InProgress, status: {observedGeneration: "2", phase: Progressing}, conditions: [Available=True]}
-  - want: InProgress
-    annotations: {rollout.argoproj.io/workload-generation: "5"}
-    spec: {workloadRef: {name: web}}
-    status: {observedGeneration: "2", phase: Healthy, workloadObservedGeneration: "4"}
+  - want: Ready
+    annotations: &fifth {rollout.argoproj.io/workload-generation: "5"}
+    spec: &referring {workloadRef: {name: web}}
+    status: {observedGeneration: "2", phase: Healthy, workloadObservedGeneration: "5"}
+  - {want: Unobserved, annotations: *fifth, spec: *referring, status: {observedGeneration: "2", phase: Healthy, workloadObservedGeneration: "4"}}
+  - {want: Unobserved, annotations: *fifth, spec: *referring, status: {observedGeneration: "2", phase: Degraded, workloadObservedGeneration: "4"}}
+  - {want: Failed, status: {observedGeneration: "2", phase: Paused, pauseConditions: [{reason: InconclusiveAnalysisRun}]}}
   - {want: Failed, status: {observedGeneration: "2", phase: Degraded, message: RolloutAborted}, conditions: [Available=True], says: RolloutAborted}
   - {want: Held, spec: {paused: true}, status: {observedGeneration: "2", phase: Paused}}
   - want: Held
@@ -74,15 +82,15 @@ Application.argoproj.io:
 HelmRelease.helm.toolkit.fluxcd.io:
   - {want: Ready, status: {observedGeneration: 2}, conditions: [Ready=True UpgradeSucceeded @2]}
   - {want: Unobserved, status: {observedGeneration: -1}}
-  - {want: Unobserved, status: {observedGeneration: 1}, conditions: [Ready=Unknown Progressing @2, Reconciling=True @2]}
+  - {want: InProgress, status: {observedGeneration: 1}, conditions: [Ready=Unknown Progressing @2, Reconciling=True @2]}
   - {want: Failed, status: {observedGeneration: 2}, conditions: [Ready=False @2, Stalled=True RetriesExceeded @2], says: RetriesExceeded}
   - {want: Held, spec: {suspend: true}, status: {observedGeneration: 1}}
 
 Kustomization.kustomize.toolkit.fluxcd.io:
   - {want: Ready, status: {observedGeneration: 2}, conditions: [Ready=True @2]}
   - {want: InProgress, status: {observedGeneration: 2}, conditions: [Ready=Unknown Progressing @2]}
-  - {want: Unobserved, status: {observedGeneration: 1}, conditions: ["Ready=False BuildFailed @2: no such file"], says: no such file}
-  - {want: Failed, status: {observedGeneration: 2}, conditions: [Ready=False @2, Stalled=True AccessDenied @2]}
+  - {want: InProgress, status: {observedGeneration: 1}, conditions: ["Ready=False BuildFailed @2: no such file"], says: no such file}
+  - {want: Failed, status: {observedGeneration: 1}, conditions: [Ready=False @2, Stalled=True AccessDenied @2]}
   - {want: Held, spec: {suspend: true}}
 
 Subscription.operators.coreos.com:
@@ -114,6 +122,7 @@ Certificate.cert-manager.io:
   - {want: Unobserved, conditions: [Ready=True @1]}
   - {want: InProgress, conditions: [Ready=False DoesNotExist @2, Issuing=True @2]}
   - {want: InProgress, conditions: [Ready=False @2, Issuing=False Failed @1]}
+  - {want: InProgress, conditions: [Ready=False @2, Issuing=False Issued @2]}
   - {want: Failed, conditions: [Ready=False @2, "Issuing=False Failed @2: rate limited"], says: rate limited}
 
 ScaledObject.keda.sh:
@@ -153,7 +162,11 @@ HTTPRoute.gateway.networking.k8s.io:
   - want: Failed
     spec: *public
     status: {parents: [{parentRef: {name: public}, conditions: [{type: Accepted, status: "False", reason: UnsupportedValue, observedGeneration: 2}]}]}
-  - {want: Unknown, spec: *public}
+  - {want: Held, spec: *public, says: has not reported}
+  - want: Held
+    spec: &two {parentRefs: [{name: public}, {name: typo}]}
+    status: {parents: [{parentRef: {name: public}, conditions: [{type: Accepted, status: "True", observedGeneration: 2}]}]}
+  - {want: InProgress, spec: *two, status: {parents: [{parentRef: {name: public}, conditions: [{type: Accepted, status: "False"}]}]}}
 
 Cluster.postgresql.cnpg.io:
   - {want: Ready, spec: {instances: 3}, status: {phase: Cluster in healthy state, readyInstances: 3}}
@@ -175,6 +188,7 @@ Provider.pkg.crossplane.io:
   - {want: Ready, conditions: [Installed=True, Healthy=True]}
   - {want: InProgress, conditions: [Installed=False UnpackingPackage]}
   - {want: InProgress, conditions: [Installed=True, Healthy=False UnhealthyPackageRevision], says: Unhealthy}
+  - {want: Held, annotations: {crossplane.io/paused: "true"}, conditions: [Synced=False ReconcilePaused]}
 
 CompositeResourceDefinition.apiextensions.crossplane.io:
   - {want: Ready, conditions: [Established=True]}
@@ -206,4 +220,6 @@ DeploymentConfig.apps.openshift.io:
   - {want: InProgress, status: {observedGeneration: 2}, conditions: [Available=True, Progressing=True ReplicationControllerUpdated]}
   - {want: Failed, status: {observedGeneration: 2}, conditions: [Available=True, Progressing=False RolloutCancelled]}
   - {want: Held, spec: {replicas: 0}}
-  - {want: Held, spec: {triggers: []}, says: no trigger}
+  - {want: Held, spec: {triggers: []}, says: no ConfigChange trigger}
+  - {want: Held, spec: &byImage {triggers: [{type: ImageChange}]}, conditions: [Progressing=True NewReplicationControllerAvailable]}
+  - {want: InProgress, spec: *byImage, conditions: [Progressing=True ReplicationControllerUpdated]}
