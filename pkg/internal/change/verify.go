@@ -40,22 +40,22 @@ func Verify(ctx context.Context, env Env, options VerifyOptions) (*Report, error
 		return nil, err
 	}
 	r.dial(ctx)
-	var o *overlay.Overlay
-	if options.Dir != "" {
-		options.ImageOptions.Keep = true
-		if o, err = renderOverlay(ctx, r, options.Target); err != nil {
-			return r.finish(ctx, err)
-		}
-		if err := options.Checks.CheckCommands(o.Settings.Probes); err != nil {
-			return r.finish(ctx, err)
-		}
+	o, faulty := overlayToVerify(ctx, r, options.Target)
+	if faulty != nil && !canCompare(faulty) {
+		return r.finish(ctx, faulty)
+	} else if faulty != nil {
+		options.Wait = 0 // Nothing in the cluster can fix the overlay.
 	}
-	return r.finish(ctx, untilAgreed(ctx, r, options, func(try *attempt) error { return verify(ctx, r, o, options, try) }))
+	err = untilAgreed(ctx, r, options, func(try *attempt) error { return verify(ctx, r, o, options, try) })
+	if faulty != nil && err != nil && failedStage(err) == "" {
+		r.journal.NotCheckedf(record.StageDryRun, "the cluster: %v", err)
+	}
+	return r.finish(ctx, cmp.Or(faulty, err))
 }
 
 // verify checks each layer once. o is nil for a release that is given by its name alone.
 func verify(ctx context.Context, r *run, o *overlay.Overlay, options VerifyOptions, try *attempt) error {
-	p, err := proposeToVerify(ctx, r, o, options.Target)
+	p, err := proposeToVerify(ctx, r, o, options)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func verify(ctx context.Context, r *run, o *overlay.Overlay, options VerifyOptio
 		r.journal.Warnf(record.StageConfig, "verify restarts nothing; 'kubectl kz ship --restart-stale' does")
 	}
 	switch first := cmp.Or(drift, notReady, stale); {
-	case first == nil:
+	case first == nil && p.overlay.Blocked() == nil:
 		try.mayHaveWritten = checker.ProbesMayWrite()
 		return checker.Probes(ctx, running)
 	case try.isLast:

@@ -72,7 +72,7 @@ func judgeDrift(entries []*changeset.Entry, overridden []effective.Override, too
 	return summary, err
 }
 
-// overrides finds the declared keys that a live env entry hides, and would still hide after a ship.
+// overrides finds the declared keys that a live edit hides, and would still hide after a ship.
 func overrides(entries []*changeset.Entry) []effective.Override {
 	var declared, results []*unstructured.Unstructured
 	for _, entry := range entries {

@@ -1,11 +1,13 @@
 package effective
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -13,24 +15,23 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
-// Override is an env entry that someone added to a live workload, and that hides a key which it takes by envFrom.
+// Override is an env entry or a mount that someone added to a live workload, and that hides a declared key from it.
 type Override struct {
-	Workload            manifest.Ref
-	Container, Variable string
-	Source              manifest.Ref
-	Key                 string
-	// Manager is the field manager that set the entry.
-	Manager string
+	Workload  manifest.Ref
+	Container string
+	// Edit names the entry or the mount, Manager is the field manager that added it, and Command removes it.
+	Edit, Manager, Command string
+	Source                 manifest.Ref
+	Key                    string
 }
 
 // String names the override, and the command that removes it. It holds no value.
 func (o Override) String() string {
-	return fmt.Sprintf("%s, container %s: env %s, set by %s, overrides key %s of %s; remove it with: kubectl set env %s/%s -n %s -c %s %s-",
-		o.Workload, o.Container, o.Variable, o.Manager, o.Key, o.Source,
-		strings.ToLower(o.Workload.Kind), o.Workload.Name, o.Workload.Namespace, o.Container, o.Variable)
+	return fmt.Sprintf("%s, container %s: %s, set by %s, overrides key %s of %s; remove it with: %s",
+		o.Workload, o.Container, o.Edit, o.Manager, o.Key, o.Source, o.Command)
 }
 
-// Overrides finds the keys of the release's ConfigMaps and Secrets that an undeclared env entry hides. declared holds the
+// Overrides finds the keys of the release's ConfigMaps and Secrets that a live edit hides. declared holds the
 // rendered objects, and live the same objects as the server has them, or would after a dry-run. It reads nothing.
 func Overrides(declared, live []*unstructured.Unstructured) []Override {
 	rendered, from := byRef(declared), sourcesAmong(live)
@@ -46,7 +47,8 @@ func Overrides(declared, live []*unstructured.Unstructured) []Override {
 		for _, container := range podContainers(&should.Spec) {
 			for _, now := range podContainers(&is.Spec) {
 				if now.Name == container.Name {
-					overrides = append(overrides, overridesIn(object, container, now, from)...)
+					c := editedContainer{workload: object, spec: &should.Spec, declared: container, live: now, from: from}
+					overrides = slices.Concat(overrides, c.envOverrides(), c.mountOverrides())
 				}
 			}
 		}
@@ -54,43 +56,96 @@ func Overrides(declared, live []*unstructured.Unstructured) []Override {
 	return overrides
 }
 
-func overridesIn(object *unstructured.Unstructured, declared, live *corev1.Container, from sources) []Override {
-	var overrides []Override
-	env := newEnvironment(object.GetNamespace(), declared, from)
-	for _, variable := range live.Env {
+// editedContainer is one container of a live workload, beside what was declared for it.
+type editedContainer struct {
+	workload *unstructured.Unstructured
+	// spec is the declared one.
+	spec           *corev1.PodSpec
+	declared, live *corev1.Container
+	from           sources
+}
+
+func (c editedContainer) envOverrides() (overrides []Override) {
+	env := newEnvironment(c.workload.GetNamespace(), c.declared, c.from)
+	for _, variable := range c.live.Env {
 		if _, isDeclared := env.defined[variable.Name]; isDeclared {
 			continue
 		}
-		reads := env.lookup(variable.Name).reads
-		i := slices.IndexFunc(reads, func(r read) bool { return r.gave })
-		if i < 0 {
-			continue
-		}
-		// An entry with no manager comes from a webhook, which would put it back.
-		if manager := envManager(object, live.Name, variable.Name); manager != "" {
-			overrides = append(overrides, Override{manifest.RefOf(object), live.Name, variable.Name, reads[i].ref, reads[i].key, manager})
+		if o, ok := c.override(env.lookup(variable.Name).reads, "env", "name", variable.Name); ok {
+			o.Edit, o.Command = "env "+variable.Name, fmt.Sprintf("kubectl set env %s -c %s %s-", c.argument(), c.live.Name, variable.Name)
+			overrides = append(overrides, o)
 		}
 	}
 	return overrides
 }
 
-func envManager(object *unstructured.Unstructured, container, variable string) string {
-	template, _ := workload.TemplatePath(manifest.RefOf(object).GroupKind())
-	var prefix []any
-	for _, field := range template {
-		prefix = append(prefix, field)
-	}
-	for _, entry := range object.GetManagedFields() {
-		owned := &fieldpath.Set{}
-		if entry.FieldsV1 == nil || owned.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
+// mountOverrides names, for each added mount, the first declared file that it covers.
+func (c editedContainer) mountOverrides() (overrides []Override) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: c.workload.GetNamespace()}, Spec: *c.spec}
+	env := newEnvironment(pod.Namespace, c.declared, c.from)
+	for _, mount := range c.live.VolumeMounts {
+		if slices.ContainsFunc(c.declared.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath }) {
 			continue
 		}
-		for _, list := range []string{"containers", "initContainers"} {
-			path := []any{"spec", list, fieldpath.KeyByFields("name", container), "env", fieldpath.KeyByFields("name", variable), "name"}
-			if owned.Has(fieldpath.MakePathOrDie(slices.Concat(prefix, path)...)) {
-				return entry.Manager
+		edited := *c.declared
+		edited.VolumeMounts = append(slices.Clone(edited.VolumeMounts), mount)
+		visible := mountedFiles(pod, &edited, env, c.from)
+		var covered []read
+		for _, file := range mountedFiles(pod, c.declared, env, c.from) {
+			isSame := func(v value) bool { return v.target == file.target && v.volume == file.volume && v.file == file.file }
+			if !slices.ContainsFunc(visible, isSame) {
+				covered = append(covered, file.reads...)
 			}
 		}
+		if o, ok := c.override(covered, "volumeMounts", "mountPath", mount.MountPath); ok {
+			o.Edit, o.Command = "the mount at "+mount.MountPath, c.unmountCommand(mount.MountPath)
+			overrides = append(overrides, o)
+		}
 	}
-	return ""
+	return overrides
+}
+
+// override blames the item of one of the container's lists for the first of the hidden reads that gave a value.
+// An item with no manager comes from a webhook, which would put it back.
+func (c editedContainer) override(hidden []read, list, keyField, key string) (Override, bool) {
+	i := slices.IndexFunc(hidden, func(r read) bool { return r.gave && r.object != nil })
+	if i < 0 {
+		return Override{}, false
+	}
+	var path []any
+	for _, field := range c.listPath() {
+		path = append(path, field)
+	}
+	item := fieldpath.MakePathOrDie(append(path, fieldpath.KeyByFields("name", c.live.Name), list, fieldpath.KeyByFields(keyField, key), keyField)...)
+	for _, entry := range c.workload.GetManagedFields() {
+		if owned := new(fieldpath.Set); entry.FieldsV1 != nil && owned.FromJSON(entry.FieldsV1.GetRawReader()) == nil && owned.Has(item) {
+			return Override{
+				Workload: manifest.RefOf(c.workload), Container: c.live.Name, Manager: entry.Manager, Source: hidden[i].ref, Key: hidden[i].key,
+			}, true
+		}
+	}
+	return Override{}, false
+}
+
+// listPath returns where in the workload the list is that has the container.
+func (c editedContainer) listPath() []string {
+	template, _ := workload.TemplatePath(manifest.RefOf(c.workload).GroupKind())
+	if slices.ContainsFunc(c.spec.InitContainers, func(init corev1.Container) bool { return init.Name == c.live.Name }) {
+		return slices.Concat(template, []string{"spec", "initContainers"})
+	}
+	return slices.Concat(template, []string{"spec", "containers"})
+}
+
+// argument names the workload to kubectl.
+func (c editedContainer) argument() string {
+	return fmt.Sprintf("%s/%s -n %s", strings.ToLower(c.workload.GetKind()), c.workload.GetName(), c.workload.GetNamespace())
+}
+
+func (c editedContainer) unmountCommand(mountPath string) string {
+	quoted, _ := json.Marshal(mountPath) //nolint:errchkjson // A string always encodes.
+	patch := fmt.Sprintf(`[{"name":%q,"volumeMounts":[{"mountPath":%s,"$patch":"delete"}]}]`, c.live.Name, quoted)
+	for _, field := range slices.Backward(c.listPath()) {
+		patch = fmt.Sprintf("{%q:%s}", field, patch)
+	}
+	return fmt.Sprintf("kubectl patch %s -p '%s'", c.argument(), strings.ReplaceAll(patch, "'", `\u0027`))
 }

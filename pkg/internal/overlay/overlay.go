@@ -153,19 +153,27 @@ func learn(secrets *redact.Redactor, objects []manifest.Object) {
 	}
 }
 
-// Blocked returns an error if a finding stops the overlay from being shipped.
+// BlockedError reports the error findings of an overlay that has rendered.
+type BlockedError struct {
+	// Rules has the rule of each finding.
+	Rules []string
+}
+
+func (e *BlockedError) Error() string {
+	return fmt.Sprintf("the overlay has %s; fix that, or let it through with --allow %s or in %s", manifest.Count(len(e.Rules), "error finding"),
+		strings.Join(slices.Compact(slices.Sorted(slices.Values(e.Rules))), " --allow "), settings.FileName)
+}
+
+// Blocked returns a [BlockedError] if a finding stops the overlay from being shipped.
 func (o *Overlay) Blocked() error {
-	var flags []string
+	var rules []string
 	for _, finding := range o.Findings {
 		if finding.Blocks() {
-			flags = append(flags, "--allow "+finding.Rule)
+			rules = append(rules, finding.Rule)
 		}
 	}
-	if len(flags) == 0 {
+	if len(rules) == 0 {
 		return nil
 	}
-	count := manifest.Count(len(flags), "error finding")
-	slices.Sort(flags)
-	return fmt.Errorf("the overlay has %s; fix that, or let it through with %s or in %s",
-		count, strings.Join(slices.Compact(flags), " "), settings.FileName)
+	return &BlockedError{Rules: rules}
 }

@@ -17,13 +17,13 @@ const unusedAllowRule = "allow-unused"
 // warning for each entry of kz.yaml that let none through. lintRules are the rules that this package does not know.
 // An unknown rule in kz.yaml is a [settings.Error].
 func Allow(findings []record.Finding, entries []settings.Allow, flags, lintRules []string) ([]record.Finding, error) {
-	if err := checkRules(entries, flags, slices.Concat(lintRules, settings.PolicyNames, []string{assertRule, ciphertextRule, order.Rule, unusedAllowRule})); err != nil {
+	if err := checkRules(entries, flags, slices.Concat(lintRules, settings.PolicyNames, []string{assertRule, CiphertextRule, order.Rule, unusedAllowRule})); err != nil {
 		return nil, err
 	}
 	findings = slices.Clone(findings)
 	for _, entry := range entries {
 		// Ciphertext is a finding only for the commands that reach a cluster.
-		if entry.Rule != unusedAllowRule && entry.Rule != ciphertextRule && !slices.ContainsFunc(findings, func(f record.Finding) bool { return covers(entry, f) }) {
+		if entry.Rule != unusedAllowRule && entry.Rule != CiphertextRule && !slices.ContainsFunc(findings, func(f record.Finding) bool { return covers(entry, f) }) {
 			findings = append(findings, breach{
 				at:      entry.Position,
 				message: fmt.Sprintf("no finding needs this allowance for %s, and it would hide a new one", entry.Rule),

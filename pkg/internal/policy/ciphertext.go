@@ -10,15 +10,16 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-const ciphertextRule = "ciphertext"
+// CiphertextRule is the rule of the findings of [Ciphertext].
+const CiphertextRule = "ciphertext"
 
 // Ciphertext returns a finding for each object of a built-in kind that would reach the cluster with a value that SOPS
 // has encrypted. A custom kind may have an operator that decrypts it.
 func Ciphertext(objects []*trace.Object, triedToDecrypt bool) []record.Finding {
-	fix := "pass --decrypt; if the app decrypts it by itself, pass --allow " + ciphertextRule
+	fix := "pass --decrypt; if the app decrypts it by itself, pass --allow " + CiphertextRule
 	if triedToDecrypt {
 		fix = "--decrypt reads only whole encrypted files that are a manifest, a patch or a generator's source, so move the value to one; " +
-			"if the app decrypts it by itself, pass --allow " + ciphertextRule
+			"if the app decrypts it by itself, pass --allow " + CiphertextRule
 	}
 	var findings []record.Finding
 	for _, object := range objects {
@@ -30,7 +31,7 @@ func Ciphertext(objects []*trace.Object, triedToDecrypt bool) []record.Finding {
 			continue
 		}
 		if value := firstCiphertext(object.Root); value != nil {
-			findings = append(findings, breach{at: value.At, message: fmt.Sprintf("%s would be shipped with SOPS ciphertext in it", name), fix: fix}.of(ciphertextRule))
+			findings = append(findings, breach{at: value.At, message: fmt.Sprintf("%s would be shipped with SOPS ciphertext in it", name), fix: fix}.of(CiphertextRule))
 		}
 	}
 	return findings

@@ -36,6 +36,12 @@ var layers = []layer{
 
 func isVerify(rec *record.Record) bool { return rec.Command == "verify" }
 
+// hasVerdict is false for a run that a signal or a lost connection has ended. Its failed stage found no difference.
+func hasVerdict(rec *record.Record) bool {
+	const exitUsage = 2
+	return rec.Outcome != record.Interrupted && rec.ExitCode != exitUsage
+}
+
 // VerifyProgress holds back the notes of verify, since only those of its last attempt count.
 type VerifyProgress struct {
 	*Progress
@@ -129,7 +135,7 @@ func (l layer) verdict(rec *record.Record) styled {
 	values := tallyOf(rec.Pods)
 	hasUnread := l.stage == record.StageConfig && values.unknown+values.inferred > 0
 	switch status := stageOf(rec, l.stage).Status; {
-	case status == record.StatusFailed && rec.Outcome != record.Interrupted:
+	case status == record.StatusFailed && hasVerdict(rec):
 		return disagrees
 	case status != record.StatusPassed:
 		return unchecked

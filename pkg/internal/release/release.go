@@ -24,6 +24,7 @@ type storage interface {
 	SaveState(context.Context, store.State) (store.State, error)
 	Index(context.Context) (store.Index, error)
 	Revision(ctx context.Context, number int) (store.Revision, error)
+	PublicRevision(ctx context.Context, number int) (store.Revision, error)
 	SaveRevision(ctx context.Context, number int, revision store.Revision) error
 	DeleteRevisions(ctx context.Context, namespaces []string) error
 	History(context.Context) ([]*store.Stored, error)
@@ -128,6 +129,11 @@ func (r *Release) Revisions() []int { return slices.Clone(r.index.Revisions) }
 // Revision reads a stored manifest.
 func (r *Release) Revision(ctx context.Context, number int) (store.Revision, error) {
 	return r.store.Revision(ctx, number)
+}
+
+// PublicRevision reads a stored manifest without the objects that hold a secret value.
+func (r *Release) PublicRevision(ctx context.Context, number int) (store.Revision, error) {
+	return r.store.PublicRevision(ctx, number)
 }
 
 // NewestObjects reads the objects of the newest stored manifest.

@@ -78,6 +78,15 @@ func (r Release) Revision(ctx context.Context, number int) (Revision, error) {
 	return unite(public, secret)
 }
 
+// PublicRevision reads a revision without the objects that hold a secret value. It reads no Secret.
+func (r Release) PublicRevision(ctx context.Context, number int) (Revision, error) {
+	public, err := readBundle(ctx, r.configMaps(), r.revisionMeta(number).Name)
+	if err != nil {
+		return Revision{}, err
+	}
+	return unite(public, nil)
+}
+
 func (r Release) revisionMeta(number int) metav1.ObjectMeta {
 	meta := r.meta(kindRevision, strconv.Itoa(number))
 	meta.Labels[revisionLabel] = strconv.Itoa(number)
