@@ -74,8 +74,8 @@ func verify(ctx context.Context, r *run, o *overlay.Overlay, options VerifyOptio
 	} else {
 		stale = checker.ConfigDuringRollout(ctx, running, past(p))
 	}
-	if options.RestartStale && errors.As(stale, new(*effective.Error)) {
-		r.journal.Warnf(record.StageConfig, "verify restarts nothing; 'kubectl kz ship --restart-stale' does")
+	if errors.As(stale, new(*effective.Error)) {
+		warnBeforeRestart(r, p, options.RestartStale)
 	}
 	switch first := cmp.Or(drift, notReady, stale); {
 	case first == nil && p.overlay.Blocked() == nil:

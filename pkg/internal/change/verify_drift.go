@@ -83,6 +83,22 @@ func overrides(entries []*changeset.Entry) []effective.Override {
 	return effective.Overrides(declared, results)
 }
 
+// warnBeforeRestart says where the usual advice on stale Pods, to restart them, would do harm or nothing.
+func warnBeforeRestart(r *run, p *proposal, isAsked bool) {
+	if isAsked {
+		r.journal.Warnf(record.StageConfig, "verify restarts nothing; 'kubectl kz ship --restart-stale' does")
+	}
+	var drifted []string
+	for _, entry := range p.plan.Entries {
+		if (entry.Is(manifest.ConfigMap) || entry.Is(manifest.Secret)) && entry.Action != record.Unchanged && entry.Live != nil {
+			drifted = append(drifted, entry.Ref.String())
+		}
+	}
+	if len(drifted) > 0 {
+		r.journal.Warnf(record.StageConfig, "fix the drift in %s before you restart a Pod: a new Pod gets the live values", manifest.Some(drifted))
+	}
+}
+
 // liveTargets returns the objects as they are now, which with drift is not as they are declared.
 func liveTargets(r *run, p *proposal) []rollout.Target {
 	var found []rollout.Target

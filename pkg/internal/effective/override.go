@@ -27,7 +27,7 @@ type Override struct {
 
 // String names the override, and the command that removes it. It holds no value.
 func (o Override) String() string {
-	return fmt.Sprintf("%s, container %s: %s, set by %s, overrides key %s of %s; remove it with: %s",
+	return fmt.Sprintf("%s, container %s: %s, set by %s, overrides key %s of %s\n  remove it with: %s",
 		o.Workload, o.Container, o.Edit, o.Manager, o.Key, o.Source, o.Command)
 }
 

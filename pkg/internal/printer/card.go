@@ -112,8 +112,9 @@ func runSummary(rec *record.Record) string {
 	var sentences []string
 	switch {
 	case rec.Command == "gc": // Its stage says what it did.
-	case isVerify(rec):
-		sentences = append(sentences, fmt.Sprintf("Drift in %d of %s.", due, manifest.Count(len(rec.Objects), "object")))
+	case isVerify(rec) && due > 0:
+		sentences = append(sentences, fmt.Sprintf("Drift in %d of %s: - is live, + is declared.", due, manifest.Count(len(rec.Objects), "object")))
+	case isVerify(rec): // Its layers say the rest.
 	case rec.DryRun:
 		sentences = append(sentences, "A preview: "+manifest.Count(due, "object")+" would change.")
 	case applied == due && due > 0:
