@@ -42,7 +42,12 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	a := newApp(streams)
 	root := a.rootCommand()
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	ended, err := execute(ctx, root)
+	if !ended {
+		// The command may still be inside one of its printers.
+		printer.New(streams.ErrOut, a.secrets).Error(change.ErrInterrupted)
+		return change.ExitCode(change.ErrInterrupted)
+	}
 	if err != nil && ctx.Err() != nil && !errors.Is(err, change.ErrInterrupted) {
 		err = change.ErrInterrupted
 	}
