@@ -12,9 +12,6 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-// costLimit bounds one expression on one object. The API server gives its own expressions the same.
-const costLimit = 1_000_000
-
 // environment is made at the first use, so a run without expressions does not pay for it.
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	fields := cel.MapType(cel.StringType, cel.DynType)
@@ -34,6 +31,8 @@ type Predicate struct {
 type Error struct {
 	// Cause completes a sentence that begins with the expression.
 	Cause, Fix string
+	// TooCostly is true if the evaluation was stopped at a limit.
+	TooCostly bool
 }
 
 func (e *Error) Error() string { return e.Cause + "; " + e.Fix }
@@ -50,14 +49,14 @@ func Compile(text, example string) (*Predicate, error) {
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
 		cause := fmt.Sprintf("is not valid CEL at its line %d, column %d: %s", max(first.Location.Line(), 1), first.Location.Column()+1, first.Message)
-		return nil, &Error{cause, "write it as in " + example}
+		return nil, &Error{Cause: cause, Fix: "write it as in " + example}
 	}
 	if !tree.OutputType().IsAssignableType(cel.BoolType) {
-		return nil, &Error{"is of type " + tree.OutputType().String(), compareIt}
+		return nil, &Error{Cause: "is of type " + tree.OutputType().String(), Fix: compareIt}
 	}
-	program, err := env.Program(tree, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(tree, append(limits(env), cel.EvalOptions(cel.OptOptimize))...)
 	if err != nil {
-		return nil, &Error{"cannot run: " + err.Error(), "correct it"}
+		return nil, &Error{Cause: "cannot run: " + err.Error(), Fix: "correct it"}
 	}
 	return &Predicate{text: text, program: program}, nil
 }
@@ -74,11 +73,11 @@ func (p *Predicate) Eval(ref manifest.Ref, object map[string]any) (bool, *Error)
 	result, _, err := p.program.Eval(map[string]any{"object": object, "conditions": conditions})
 	if err != nil {
 		cause, fix := p.explain(err)
-		return false, &Error{fmt.Sprintf("cannot be evaluated for %s: %s", ref, cause), fix}
+		return false, &Error{Cause: fmt.Sprintf("cannot be evaluated for %s: %s", ref, cause), Fix: fix, TooCostly: isTooCostly(err)}
 	}
 	holds, isBool := result.Value().(bool)
 	if !isBool {
-		return false, &Error{fmt.Sprintf("is of type %s for %s", result.Type().TypeName(), ref), compareIt}
+		return false, &Error{Cause: fmt.Sprintf("is of type %s for %s", result.Type().TypeName(), ref), Fix: compareIt}
 	}
 	return holds, nil
 }
@@ -90,7 +89,7 @@ func (p *Predicate) explain(err error) (cause, fix string) {
 		return fmt.Sprintf("it has no field %q", key), "set the field, or guard it with has()"
 	case missing:
 		return "it lacks a key that the expression looks up", "test for the key with 'in' first"
-	case strings.Contains(err.Error(), "cost limit exceeded"):
+	case isTooCostly(err):
 		return fmt.Sprintf("it takes more than %d steps", costLimit), "simplify the expression, or split it into several"
 	case strings.HasPrefix(err.Error(), "no such overload"):
 		return "a value has another type than the expression expects", "convert it with int() or string()"

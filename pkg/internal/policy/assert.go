@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/expression"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -19,12 +20,23 @@ type assertion struct {
 
 func checkAssertions(objects []manifest.Object, declared []settings.Assertion) ([]record.Finding, error) {
 	assertions, err := compile(declared)
-	if err != nil {
+	if err != nil || len(assertions) == 0 {
 		return nil, err
+	}
+	// Each object stands under every name that a target can use for it.
+	named := map[string][]manifest.Object{"": objects}
+	for _, object := range objects {
+		for _, name := range slices.Compact([]string{"", object.GetName(), object.Ref().Family().Name})[1:] {
+			named[name] = append(named[name], object)
+		}
 	}
 	var findings []record.Finding
 	for _, a := range assertions {
-		for _, breach := range a.check(objects) {
+		breaches, matched := a.check(named[a.Target.Name])
+		if !matched {
+			breaches = []breach{a.unmatched(objects)}
+		}
+		for _, breach := range breaches {
 			findings = append(findings, breach.of(assertRule))
 		}
 	}
@@ -44,34 +56,26 @@ func compile(declared []settings.Assertion) ([]assertion, error) {
 	return assertions, mistakes.Err()
 }
 
-func (a assertion) check(objects []manifest.Object) []breach {
-	var breaches []breach
-	matched := false
+func (a assertion) check(objects []manifest.Object) (breaches []breach, matched bool) {
 	for _, object := range objects {
 		if !a.Target.Matches(object.Ref()) {
 			continue
 		}
 		matched = true
-		if message, fix := a.evaluate(object); message != "" {
-			breaches = append(breaches, breach{at: a.Position, message: message, fix: fix})
+		switch holds, err := a.predicate.Eval(object.Ref(), object.Object); {
+		case err != nil:
+			if breaches = append(breaches, breach{at: a.Position, message: a.predicate.String() + " " + err.Cause, fix: err.Fix}); err.TooCostly {
+				return breaches, true // Each further object could take as long.
+			}
+		case !holds:
+			breaches = append(breaches, breach{
+				at:      a.Position,
+				message: fmt.Sprintf("%s fails an assertion: %s", object.Ref(), cmp.Or(a.Message, a.predicate.String())),
+				fix:     fmt.Sprintf("change the object, which %s declares, or the assertion", object.Source),
+			})
 		}
 	}
-	if !matched {
-		return []breach{a.unmatched(objects)}
-	}
-	return breaches
-}
-
-// evaluate returns an empty message if the assertion holds.
-func (a assertion) evaluate(object manifest.Object) (message, fix string) {
-	switch holds, err := a.predicate.Eval(object.Ref(), object.Object); {
-	case err != nil:
-		return a.predicate.String() + " " + err.Cause, err.Fix
-	case !holds:
-		return fmt.Sprintf("%s fails an assertion: %s", object.Ref(), cmp.Or(a.Message, a.predicate.String())),
-			fmt.Sprintf("change the object, which %s declares, or the assertion", object.Source)
-	}
-	return "", ""
+	return breaches, matched
 }
 
 func (a assertion) unmatched(objects []manifest.Object) breach {
