@@ -75,17 +75,18 @@ func compareMaps(path string, from, to map[string]any) []record.Change {
 
 func compareLists(path, key string, from, to []any) []record.Change {
 	fromLabels, toLabels := labels(from, key), labels(to, key)
+	fromIndex, toIndex := indexes(fromLabels), indexes(toLabels)
 	var changes []record.Change
 	var oldOrder, newOrder []string
 	for i, label := range fromLabels {
-		if slices.Contains(toLabels, label) {
+		if _, stays := toIndex[label]; stays {
 			oldOrder = append(oldOrder, label)
 		} else {
 			changes = append(changes, record.Change{Path: itemPath(path, label), From: format(from[i], nil)})
 		}
 	}
 	for i, label := range toLabels {
-		if old := slices.Index(fromLabels, label); old >= 0 {
+		if old, was := fromIndex[label]; was {
 			newOrder = append(newOrder, label)
 			changes = append(changes, compare(itemPath(path, label), from[old], to[i])...)
 		} else {
@@ -98,6 +99,14 @@ func compareLists(path, key string, from, to []any) []record.Change {
 		})
 	}
 	return changes
+}
+
+func indexes(labels []string) map[string]int {
+	index := make(map[string]int, len(labels))
+	for i, label := range labels {
+		index[label] = i
+	}
+	return index
 }
 
 // itemKey returns a field that tells the items of each list apart, or "" if there is none.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
@@ -16,36 +17,40 @@ func containerWithoutImage(c *checker) {
 			continue
 		}
 		for _, list := range []string{"initContainers", "containers"} {
-			path := slices.Concat(template, []string{"spec", list})
-			for _, container := range object.Root.Get(path...).Items() {
-				if container.Name() != "" && container.Get("image").Text() == "" {
-					c.reportIfPatchAdded(object, path, container.Name())
-				}
-			}
+			c.checkImages(object, slices.Concat(template, []string{"spec", list}))
 		}
 	}
 }
 
-func (c *checker) reportIfPatchAdded(object *trace.Object, list []string, name string) {
-	for _, change := range slices.Backward(object.History) {
-		before := change.Before.Get(list...)
-		if before.Named(name) != nil {
-			continue
+// checkImages goes back through an object's history to the step that added each container with no image.
+func (c *checker) checkImages(object *trace.Object, list []string) {
+	var bare []string
+	for _, container := range object.Root.Get(list...).Items() {
+		if container.Name() != "" && container.Get("image").Text() == "" {
+			bare = append(bare, container.Name())
 		}
-		added := change.After.Get(list...).Named(name)
-		if !change.Step.Directive.IsPatch() || added == nil {
-			return
-		}
-		var others []string
-		for _, other := range before.Items() {
-			others = append(others, other.Name())
-		}
-		at := added.At
-		if change.Step.Patch.Role == trace.JSONPatch {
-			at = slices.MinFunc(added.Fields(), func(a, b *trace.Node) int { return a.At.Line - b.At.Line }).At
-		}
-		c.report(at, "use the name of a container that it has, narrow the patch's target, or give an image",
-			"the patch adds a container %s with no image to %s, which had %s", name, object.Root.Ref(), cmp.Or(some(others), "none"))
-		return
 	}
+	for i := len(object.History) - 1; i >= 0 && len(bare) > 0; i-- {
+		change := object.History[i]
+		before, after := orderOf(change.Before.Get(list...)), orderOf(change.After.Get(list...))
+		var names []string
+		for _, other := range before.list.Items() {
+			names = append(names, other.Name())
+		}
+		had := cmp.Or(some(names), "none")
+		bare = slices.DeleteFunc(bare, func(name string) bool {
+			if !before.has(name) && after.has(name) && change.Step.Directive.IsPatch() {
+				c.report(addedContainerAt(change, after.list.Item(after.index[name])), "use the name of a container that it has, narrow the patch's target, or give an image",
+					"the patch adds a container %s with no image to %s, which had %s", name, object.Root.Ref(), had)
+			}
+			return !before.has(name)
+		})
+	}
+}
+
+func addedContainerAt(change *trace.Change, container *trace.Node) manifest.Position {
+	if change.Step.Patch.Role == trace.JSONPatch {
+		return slices.MinFunc(container.Fields(), func(a, b *trace.Node) int { return a.At.Line - b.At.Line }).At
+	}
+	return container.At
 }

@@ -58,19 +58,16 @@ func Check(render *trace.Trace) []record.Finding {
 	for _, c.rule = range rules {
 		c.rule.check(c)
 	}
+	encrypted := map[string]bool{} // The rules have seen only their ciphertext.
 	for _, file := range render.Files {
-		if file.Encryption == trace.Encrypted { // The rules have seen only ciphertext.
-			c.findings = slices.DeleteFunc(c.findings, func(finding record.Finding) bool { return finding.File == file.Name })
-		}
+		encrypted[file.Name] = encrypted[file.Name] || file.Encryption == trace.Encrypted
 	}
+	c.findings = slices.DeleteFunc(c.findings, func(finding record.Finding) bool { return encrypted[finding.File] })
 	slices.SortStableFunc(c.findings, func(a, b record.Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	return c.findings
 }
-
-// NotChecked is "", as every rule runs on every tree.
-func NotChecked(*trace.Trace) string { return "" }
 
 // checker runs one rule after another over a trace.
 type checker struct {

@@ -37,15 +37,22 @@ func (c *checker) checkEnvOrder(s site) {
 }
 
 func (c *checker) checkInitOrder(s site) {
-	before, after, final := orderOf(s.before), orderOf(s.after), orderOf(s.final)
-	for _, item := range s.patch.Items() {
+	after, final := orderOf(s.after), orderOf(s.final)
+	// passed has, for each container, the one that stood before it and now stands last.
+	passed, last := map[string]string{}, ""
+	for _, item := range s.before.Items() {
 		name := item.Name()
-		for _, other := range s.before.Items()[:before.index[name]] {
-			if passed := other.Name(); after.isAhead(name, passed) && final.isAhead(name, passed) {
-				c.report(item.At, "list all init containers in the patch, by name and in their order",
-					"the merge moves %s ahead of %s in %s, so it runs first", name, passed, s)
-				break
-			}
+		if _, repeated := passed[name]; !repeated {
+			passed[name] = last
+		}
+		if final.has(name) && (last == "" || after.isAhead(last, name)) {
+			last = name
+		}
+	}
+	for _, item := range s.patch.Items() {
+		if name := item.Name(); after.isAhead(name, passed[name]) && final.isAhead(name, passed[name]) {
+			c.report(item.At, "list all init containers in the patch, by name and in their order",
+				"the merge moves %s ahead of %s in %s, so it runs first", name, passed[name], s)
 		}
 	}
 }

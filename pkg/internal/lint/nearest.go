@@ -35,6 +35,9 @@ func (c *checker) reportDeleted(miss trace.Miss, noun string) (reported bool) {
 	}
 	judge := newJudge(miss.Target)
 	for _, candidate := range miss.Deleted {
+		if !slices.ContainsFunc(candidate.Names, judge.name) || !judge.labels(candidate.Root.Get("metadata", "labels")) {
+			continue
+		}
 		if _, distance := judge.differences(candidate); distance == 0 {
 			history := candidate.Object.History
 			c.reportAs(record.SeverityWarning, miss.At, "remove the "+noun+", unless the object should stay",
@@ -65,10 +68,11 @@ type judge struct {
 	trace.Target
 
 	group, version, kind, namespace, name func(string) bool
+	labels, annotations                   func(pairs *trace.Node) bool
 }
 
 func newJudge(t trace.Target) judge {
-	return judge{t, matcher(t.Group), matcher(t.Version), matcher(t.Kind), matcher(t.Namespace), matcher(t.Name)}
+	return judge{t, matcher(t.Group), matcher(t.Version), matcher(t.Kind), matcher(t.Namespace), matcher(t.Name), selector(t.LabelSelector), selector(t.AnnotationSelector)}
 }
 
 func matcher(pattern string) func(string) bool {
@@ -100,13 +104,13 @@ func (j judge) differences(candidate trace.Candidate) (reasons []string, distanc
 	}
 	metadata := candidate.Root.Get("metadata")
 	switch {
-	case selects(j.LabelSelector, metadata.Get("labels")):
-	case selects(j.LabelSelector, candidate.Root.Get("spec", "template", "metadata", "labels")):
+	case j.labels(metadata.Get("labels")):
+	case j.labels(candidate.Root.Get("spec", "template", "metadata", "labels")):
 		add(1, "only its Pods have those labels")
 	default:
 		add(2, "its labels are "+brief(cmp.Or(metadata.Get("labels"), &trace.Node{Kind: trace.Map})))
 	}
-	if !selects(j.AnnotationSelector, metadata.Get("annotations")) {
+	if !j.annotations(metadata.Get("annotations")) {
 		add(2, "its annotations do not match")
 	}
 	return reasons, distance
@@ -126,14 +130,14 @@ func (j judge) nameDifference(candidate trace.Candidate) (weight int, reason str
 	return 5, "its name differs"
 }
 
-func selects(selector string, pairs *trace.Node) bool {
-	if selector == "" {
-		return true
-	}
-	set := labels.Set{}
-	for _, pair := range pairs.Fields() {
-		set[pair.Key] = pair.Text()
-	}
-	parsed, err := labels.Parse(selector)
-	return err == nil && parsed.Matches(set)
+func selector(text string) func(pairs *trace.Node) bool {
+	parsed, err := labels.Parse(text)
+	return func(pairs *trace.Node) bool { return err == nil && parsed.Matches(pairSet{pairs}) }
 }
+
+// pairSet is a map of labels or annotations, as a selector reads it.
+type pairSet struct{ pairs *trace.Node }
+
+func (s pairSet) Has(key string) bool              { return s.pairs.Get(key) != nil }
+func (s pairSet) Get(key string) string            { return s.pairs.Get(key).Text() }
+func (s pairSet) Lookup(key string) (string, bool) { return s.Get(key), s.Has(key) }

@@ -28,6 +28,7 @@ type accumulation struct {
 	// deleted are the objects that patches and plugins have removed, as they last were.
 	deleted []trace.Candidate
 	misses  int
+	work    work
 }
 
 func (b *build) newAccumulation() *accumulation {
@@ -41,7 +42,8 @@ func (a *accumulation) keepTrace(of *accumulation) {
 
 // declare adds an object that a step has read or made.
 func (a *accumulation) declare(step *trace.Step, res *resource.Resource, root *trace.Node) error {
-	o := &object{res: res, identities: identify(res), facts: &trace.Object{Source: root.At}}
+	o := &object{res: res, identities: identify(res), facts: &trace.Object{Source: root.At}, weight: weigh(root)}
+	a.work.earned += maxPasses * (workPerObject + o.weight.values)
 	record(&trace.Change{Step: step, Object: o.facts, After: root})
 	return a.add(o, step.At)
 }
@@ -75,6 +77,8 @@ type operation struct {
 	edit yamldoc.Edit
 	// patch is the text of the patch, if the step is one.
 	patch *trace.Node
+	// writes is the text of any other step that puts it into each object.
+	writes *trace.Node
 	// run changes one object, and must touch no other. It is nil for objects that have been changed already.
 	run func(*object) error
 }
@@ -83,6 +87,9 @@ type operation struct {
 func (l *layer) apply(op operation, objects []*object) error {
 	if op.edit.At.File == "" {
 		op.edit.At = op.step.At
+	}
+	if err := l.work.spend(op.workOn(objects), op.edit.At); err != nil {
+		return err
 	}
 	roots, ids := make([]*trace.Node, len(objects)), make([]identities, len(objects))
 	err := l.each(len(objects), objectsPerGoroutine, func(i int) error {
@@ -96,7 +103,10 @@ func (l *layer) apply(op operation, objects []*object) error {
 			if !o.res.IsNilOrEmpty() {
 				roots[i], ids[i] = op.edit.Apply(o.facts.Root, o.res.YNode()), identify(o.res)
 			}
-			return nil
+			if roots[i] != o.facts.Root {
+				o.weight = weigh(roots[i])
+			}
+			return yamldoc.CheckNesting(o.weight.depth, op.edit.At)
 		})
 		switch {
 		case err == nil:

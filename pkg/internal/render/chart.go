@@ -63,7 +63,7 @@ func (l *layer) chartTask(args chartArgs, entry *trace.Node) task {
 		Loader: l.files, layer: l, args: args, step: l.newStep(trace.HelmCharts, entry), dir: filepath.Join(home, args.Name),
 		values: []*trace.Node{entry.Setting("valuesInline"), entry.Setting("valuesLocal")},
 	}
-	return task{c.step, c.inflate}
+	return task{step: c.step, run: c.inflate}
 }
 
 func (c *inflation) inflate() error {

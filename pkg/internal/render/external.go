@@ -51,7 +51,7 @@ func (l *layer) externalTask(directive trace.Directive, config pluginConfig, run
 	}
 	l.trace.Files = append(l.trace.Files, l.files.newFile(cmp.Or(found.Path, "."), trace.Program))
 	e := &external{layer: l, config: config, program: found, step: l.newStep(directive, config.text)}
-	return []task{{e.step, func() error { return run(e) }}}, nil
+	return []task{{step: e.step, run: func() error { return run(e) }}}, nil
 }
 
 // call runs the program, and returns the objects that it prints.

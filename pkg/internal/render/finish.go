@@ -17,7 +17,7 @@ import (
 func (l *layer) finish() ([]rendered, error) {
 	final := func(directive trace.Directive, run func(*trace.Step) error) task {
 		step := &trace.Step{Directive: directive, At: place(l.k.file.Name)}
-		return task{step, func() error { return run(step) }}
+		return task{step: step, run: func() error { return run(step) }}
 	}
 	err := l.runTasks(
 		final(trace.HashSuffix, l.addHashes),
@@ -90,7 +90,7 @@ func (l *layer) addManagedBy(step *trace.Step) error {
 		Labels:     map[string]string{konfig.ManagedbyLabelKey: "kustomize-" + KustomizeVersion},
 		FieldSpecs: []types.FieldSpec{{Path: "metadata/labels", CreateIfNotPresent: true}},
 	}
-	return l.everyObject(step, plugin, yamldoc.Edit{}).run()
+	return l.everyObject(step, plugin, nil).run()
 }
 
 // removeNotes takes kustomize's own annotations out. On the way, every other annotation becomes text.
@@ -106,6 +106,6 @@ func (l *layer) removeNotes(step *trace.Step) error {
 		for _, note := range notes {
 			delete(annotations, note)
 		}
-		return o.res.SetAnnotations(annotations)
+		return yamldoc.SetAnnotations(&o.res.RNode, annotations)
 	}}, l.objects.all())
 }

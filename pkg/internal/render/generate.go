@@ -51,7 +51,7 @@ func (l *layer) generatorTask(directive trace.Directive, args types.GeneratorArg
 	generate func(ifc.KvLoader) (*resource.Resource, error),
 ) task {
 	step := l.newStep(directive, entry)
-	return task{step, func() error {
+	return task{step: step, run: func() error {
 		if args.Name == "" {
 			return failure(step.At, "give it one", "this generator has no name")
 		}

@@ -21,7 +21,7 @@ func (l *layer) imageEntries() ([]task, error) {
 
 func (l *layer) imageTask(image types.Image, reach *imageReach, entry *trace.Node) task {
 	step := l.newStep(trace.Images, entry)
-	return task{step, func() error {
+	return task{step: step, run: func() error {
 		pattern, invalid := regexp.Compile("^" + image.Name + "(:[a-zA-Z0-9_.{}-]*)?(@sha256:[a-zA-Z0-9_.{}-]*)?$")
 		var (
 			affected []*object

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -36,8 +37,11 @@ func (x index[Term]) find(terms ...Term) []*object {
 // trait is something that a target can ask of an object, such as its kind or one label.
 type trait struct{ field, key, value string }
 
-func traitsOf(o *object) (traits []trait) {
+func (s *set) traitsOf(o *object) (traits []trait) {
 	for _, id := range o.all() {
+		for _, length := range s.prefixes {
+			traits = append(traits, trait{field: "name starts", value: id.Name[:min(length, len(id.Name))]})
+		}
 		traits = append(traits, trait{field: "name", value: id.Name}, trait{field: "kind", value: id.Kind},
 			trait{field: "namespace", value: id.Namespace}, trait{field: "namespace", value: id.EffectiveNamespace()})
 	}
@@ -79,6 +83,16 @@ func demandsOf(target *types.Selector) (demands [][]trait) {
 	return demands
 }
 
+// literalPrefix returns the text that each name starts with that a pattern matches.
+func literalPrefix(pattern string) string {
+	compiled, err := regexp.Compile(pattern)
+	if err != nil {
+		return ""
+	}
+	prefix, _ := compiled.LiteralPrefix()
+	return prefix
+}
+
 // mayMatch returns at least the objects that a target selects, in order.
 func (s *set) mayMatch(target *types.Selector) []*object {
 	// Few layers have so many targets that an index of all traits pays.
@@ -86,8 +100,17 @@ func (s *set) mayMatch(target *types.Selector) []*object {
 	if isLiteral(target.Name) && len(s.byName[target.Name]) <= few {
 		return s.named(target.Name, func(*object) bool { return true })
 	}
+	if s.searches++; s.searches <= few {
+		return s.all()
+	}
 	demands := demandsOf(target)
-	if s.searches++; s.searches <= few || len(demands) == 0 {
+	if prefix := literalPrefix(target.Name); prefix != "" && !isLiteral(target.Name) {
+		if !slices.Contains(s.prefixes, len(prefix)) {
+			s.prefixes, s.byTrait = append(s.prefixes, len(prefix)), nil
+		}
+		demands = append(demands, []trait{{field: "name starts", value: prefix}})
+	}
+	if len(demands) == 0 {
 		return s.all()
 	}
 	if s.byTrait == nil {
@@ -108,6 +131,6 @@ func (s *set) mayMatch(target *types.Selector) []*object {
 // refile is called for each object that is added or may have changed.
 func (s *set) refile(o *object) {
 	if s.byTrait != nil {
-		s.byTrait.file(o, traitsOf(o)...)
+		s.byTrait.file(o, s.traitsOf(o)...)
 	}
 }

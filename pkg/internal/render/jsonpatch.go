@@ -22,8 +22,6 @@ import (
 type jsonPatch struct {
 	list jsonpatch.Patch
 	text *trace.Node
-	// pointers has the steps of each operation's path.
-	pointers [][]string
 }
 
 func (l *layer) parseJSONPatch(text yamldoc.Text, file *trace.File) (jsonPatch, error) {
@@ -48,10 +46,15 @@ func (l *layer) parseJSONPatch(text yamldoc.Text, file *trace.File) (jsonPatch, 
 	case err != nil:
 		return patch, cmp.Or[error](parseErr, failure(patch.text.At, "write each as '- op: ...' with its path and value", "this is not a list of operations"))
 	}
-	for _, operation := range patch.text.Items() {
-		patch.pointers = append(patch.pointers, trace.SplitPointer(operation.Get("path").Text()))
-	}
 	return patch, nil
+}
+
+func (l *layer) jsonTask(step *trace.Step, patch jsonPatch, target *types.Selector) []task {
+	t := task{step: step, run: func() error { return l.applyJSON(step, patch, target) }}
+	if target != nil {
+		t.estimate = func() int { return l.estimatePatch(patch.text, target) }
+	}
+	return []task{t}
 }
 
 func (l *layer) applyJSON(step *trace.Step, patch jsonPatch, target *types.Selector) error {
@@ -65,16 +68,17 @@ func (l *layer) applyJSON(step *trace.Step, patch jsonPatch, target *types.Selec
 	if err != nil {
 		return err
 	}
-	edit := yamldoc.Edit{At: patch.text.At, Source: patch.sourceOf, Secret: containsAny(patch.secretsMoved(objects))}
+	edit := yamldoc.Edit{At: patch.text.At, Source: newJSONSources(patch.text).find, Secret: containsAny(patch.secretsMoved(objects))}
 	return l.apply(operation{step: step, edit: edit, patch: patch.text, run: func(o *object) error {
 		if err := l.countCopies(patch, o); err != nil {
 			return err
 		}
-		if step.Directive == trace.Patches {
+		// A plugin, and the hash of what one has generated, see the library's own notes, lines and columns.
+		seen := l.opts.Plugins || o.res.NeedHashSuffix()
+		if step.Directive == trace.Patches && (seen || !o.hasNotedIdentity()) {
 			o.res.StorePreviousId()
 		}
-		// A validator, and the hash of what a plugin has generated, see the lines and columns of the library's own nodes.
-		if l.opts.Plugins || o.res.NeedHashSuffix() {
+		if seen {
 			return patch.applyTo(o, (*kyaml.RNode).UnmarshalJSON)
 		}
 		return patch.applyTo(o, yamldoc.FromJSON)
@@ -111,7 +115,7 @@ func (p jsonPatch) applyTo(o *object, parse func(*kyaml.RNode, []byte) error) er
 	}
 	annotations := o.res.GetAnnotations()
 	maps.Copy(annotations, notes)
-	return o.res.SetAnnotations(annotations)
+	return yamldoc.SetAnnotations(&o.res.RNode, annotations)
 }
 
 // failure finds the operation that fails. The library's own words may quote values.
@@ -144,42 +148,4 @@ func firstMissing(root *trace.Node, pointer string) string {
 		}
 	}
 	return ""
-}
-
-// sourceOf finds the value in the last operation that could have written at a path. As operations shift the items
-// of lists, any index may stand for any other, and an equal value settles it.
-func (p jsonPatch) sourceOf(path []string, written *trace.Node) *trace.Node {
-	var best *trace.Node
-	for i, pointer := range slices.Backward(p.pointers) {
-		if len(pointer) > len(path) || !sameSteps(pointer, path) {
-			continue
-		}
-		operation := p.text.Item(i)
-		op := operation.Get("op").Text()
-		if op == "test" || op == "remove" {
-			continue
-		}
-		source := operation.Get("value").Follow(path[len(pointer):]...)
-		if source != nil && source.Value == written.Value && (!written.IsCollection() || slices.Equal(pointer, path[:len(pointer)])) {
-			return source
-		}
-		if op == "move" || op == "copy" {
-			source = operation
-		}
-		best = cmp.Or(best, source)
-	}
-	return best
-}
-
-// sameSteps reports whether a path starts with a pointer. It looks at the end first, where most differ.
-func sameSteps(pointer, path []string) bool {
-	isIndex := func(step string) bool {
-		return step != "" && (step[0] == '-' || step[0] >= '0' && step[0] <= '9') && strings.Trim(step, "0123456789-") == ""
-	}
-	for i, step := range slices.Backward(pointer) {
-		if step != path[i] && (!isIndex(step) || !isIndex(path[i])) {
-			return false
-		}
-	}
-	return true
 }

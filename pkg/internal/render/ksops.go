@@ -58,7 +58,7 @@ func (l *layer) ksopsTask(config pluginConfig) ([]task, error) {
 	}
 	k := ksops{&external{layer: l, config: config, step: l.newStep(trace.Generators, config.text)}}
 	return decoded(config, func(settings *ksopsConfig) ([]task, error) {
-		return []task{{k.step, func() error { return k.generate(settings) }}}, nil
+		return []task{{step: k.step, run: func() error { return k.generate(settings) }}}, nil
 	})
 }
 

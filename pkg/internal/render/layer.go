@@ -40,6 +40,8 @@ type inherited struct {
 type task struct {
 	step *trace.Step
 	run  func() error
+	// estimate, if set, returns the work that the step would do on the objects as they are now.
+	estimate func() int
 }
 
 // reference is a path under resources or the like, and where it stands.
@@ -74,6 +76,9 @@ func (l *layer) newStep(directive trace.Directive, entry *trace.Node) *trace.Ste
 }
 
 func (l *layer) runTasks(tasks ...task) error {
+	if err := l.work.foresee(tasks); err != nil {
+		return err
+	}
 	for _, t := range tasks {
 		l.trace.Steps = append(l.trace.Steps, t.step)
 		if err := parallel.Guard(t.run); err != nil {
@@ -118,6 +123,7 @@ func (l *layer) takeIn(part, into *accumulation, at manifest.Position) error {
 		}
 	}
 	into.deleted = append(into.deleted, part.deleted...)
+	into.work.add(part.work)
 	if part.config != l.configs.Empty {
 		if err := l.mergeConfig(&into.config, part.config, at); err != nil {
 			return err

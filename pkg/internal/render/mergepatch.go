@@ -38,6 +38,10 @@ func (l *layer) parseMergePatches(text yamldoc.Text, file *trace.File, options *
 	return patches, err
 }
 
+func (l *layer) mergeTask(step *trace.Step, patches []mergePatch, target *types.Selector) []task {
+	return []task{{step: step, run: func() error { return l.merge(step, patches, target) }, estimate: func() int { return l.estimateMerge(patches, target) }}}
+}
+
 // merge applies the documents of one entry: each to the object that it names, or the only one to a target.
 func (l *layer) merge(step *trace.Step, patches []mergePatch, target *types.Selector) error {
 	if target != nil && len(patches) > 1 {

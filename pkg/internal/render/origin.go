@@ -67,7 +67,7 @@ func (l *layer) annotated(tasks ...task) []task {
 		return tasks
 	}
 	step := &trace.Step{Directive: trace.BuildMetadata, At: place(l.k.file.Name), Layer: l.facts}
-	return append(slices.Clip(tasks), task{step, func() error {
+	return append(slices.Clip(tasks), task{step: step, run: func() error {
 		// Unless something can see the list of transformers, only an object that was touched can come out differently.
 		seen := l.opts.Plugins || slices.Contains(l.buildMetadata, types.TransformerAnnotations)
 		objects := slices.DeleteFunc(slices.Clone(l.objects.all()), func(o *object) bool { return o.annotated && !seen })

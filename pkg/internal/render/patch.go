@@ -64,7 +64,7 @@ func (l *layer) patchTask(patch types.Patch, entry *trace.Node) ([]task, error) 
 	merges, mergeErr := l.parseMergePatches(text, &asMerge, patch.Options)
 	if mergeErr == nil {
 		l.keepPatch(step, &asMerge)
-		return []task{{step, func() error { return l.merge(step, merges, patch.Target) }}}, nil
+		return l.mergeTask(step, merges, patch.Target), nil
 	}
 	operations, jsonErr := l.parseJSONPatch(text, &asJSON)
 	if jsonErr != nil && !operations.text.Is(trace.List) && !strings.HasPrefix(string(text.Data), "[") {
@@ -72,7 +72,7 @@ func (l *layer) patchTask(patch types.Patch, entry *trace.Node) ([]task, error) 
 		return nil, mergeErr
 	}
 	l.keepPatch(step, &asJSON)
-	return []task{{step, func() error { return l.applyJSON(step, operations, patch.Target) }}}, jsonErr
+	return l.jsonTask(step, operations, patch.Target), jsonErr
 }
 
 func (l *layer) keepPatch(step *trace.Step, file *trace.File) {
@@ -93,7 +93,7 @@ func (l *layer) json6902Task(patch types.Patch, entry, inline *trace.Node) ([]ta
 	if err == nil && len(operations.list) == 0 {
 		err = l.emptyPatch(step)
 	}
-	return []task{{step, func() error { return l.applyJSON(step, operations, patch.Target) }}}, err
+	return l.jsonTask(step, operations, patch.Target), err
 }
 
 // strategicMergeTasks prepares the entries of 'patchesStrategicMerge'. Each is a patch if it can be read as one, else a path.
@@ -111,7 +111,7 @@ func (l *layer) strategicMergeTasks(entries []types.PatchStrategicMerge, list *t
 		}
 		l.keepPatch(step, file)
 		count += len(merges)
-		return []task{{step, func() error { return l.merge(step, merges, nil) }}}, err
+		return l.mergeTask(step, merges, nil), err
 	})
 	if len(tasks) > 0 && count == 0 {
 		return nil, l.emptyPatch(tasks[0].step)

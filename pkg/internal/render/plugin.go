@@ -110,7 +110,7 @@ func (l *layer) generatorPlugin(config pluginConfig) ([]task, error) {
 		return decoded(config, func(args *chartArgs) ([]task, error) { return []task{l.chartTask(*args, config.text)}, nil })
 	case "IAMPolicyGenerator":
 		plugin, step := builtins.NewIAMPolicyGeneratorPlugin(), l.newStep(trace.Generators, config.text)
-		return []task{{step, func() error {
+		return []task{{step: step, run: func() error {
 			generated, err := plugin.Generate()
 			if err != nil {
 				return err
@@ -152,7 +152,7 @@ func (l *layer) transformerPlugin(directive trace.Directive, config pluginConfig
 	switch config.id.Kind {
 	case "HashTransformer":
 		step := l.newStep(trace.HashSuffix, config.text)
-		return []task{{step, func() error { return l.addHashes(step) }}}, nil
+		return []task{{step: step, run: func() error { return l.addHashes(step) }}}, nil
 	case "PatchTransformer":
 		return decoded(config, func(patch *types.Patch) ([]task, error) { return l.patchTask(*patch, config.text) })
 	case "PatchJson6902Transformer":
@@ -222,8 +222,9 @@ func (l *layer) simplePlugin(config pluginConfig) ([]task, error) {
 	if !known {
 		return nil, config.unknown("transformer")
 	}
+	pairs := cmp.Or(config.text.Setting("labels"), config.text.Setting("annotations"))
 	return collect(parts, func(_ int, p part) ([]task, error) {
-		return []task{l.everyObject(l.newStep(p.directive, config.text), p.plugin, yamldoc.Edit{})}, l.configurePlugin(p.plugin, config)
+		return []task{l.everyObject(l.newStep(p.directive, config.text), p.plugin, pairs)}, l.configurePlugin(p.plugin, config)
 	})
 }
 

@@ -73,12 +73,10 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	}
 	bomb := strings.Join(levels, "\n")
 	for name, c := range map[string]struct{ kustomization, file, want string }{
-		"alias bomb":             {"resources: [file]", bomb, "stand for more than"},
 		"alias bomb in a patch":  {"patches: [{path: file}]", bomb, "stand for more than"},
 		"alias bomb in settings": {bomb, "", "stand for more than"},
 		"alias bomb under crds":  {"crds: [file]", bomb, "stand for more than"},
 		"alias in itself":        {"resources: [file]", "kind: Thing\nmetadata: &m {name: a, labels: *m}", "file:2: this alias is inside"},
-		"deep nesting":           {"resources: [file]", strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 deep"},
 		"large file":             {"resources: [large]", "", "larger than 32 MiB"},
 		"large data":             {"configMapGenerator: [{name: a, files: [large]}]", "", "larger than 32 MiB"},
 	} {

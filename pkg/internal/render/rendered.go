@@ -5,10 +5,10 @@ import (
 	"os"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/kustomize/api/provider"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
 
 // ReadFile reads the objects that an earlier build printed.
@@ -17,20 +17,17 @@ func ReadFile(path string) ([]manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	resources, err := provider.NewDefaultDepProvider().GetResourceFactory().SliceFromBytes(content)
+	parsed, err := new(yamldoc.Parser).Objects(yamldoc.FileText(path, content), &trace.File{})
 	if err != nil {
-		return nil, fmt.Errorf("%s is not the output of a build", path)
+		return nil, fmt.Errorf("%s is not the output of a build: %w", path, err)
 	}
-	objects := make([]manifest.Object, len(resources))
-	for i, res := range resources {
-		objects[i] = manifest.Object{Unstructured: &unstructured.Unstructured{}, Source: manifest.Position{File: path}}
-		encoded, err := res.MarshalJSON()
-		if err == nil {
-			err = json.Unmarshal(encoded, &objects[i].Object)
-		}
+	objects := make([]manifest.Object, len(parsed))
+	for i, object := range parsed {
+		output, err := yamldoc.NewOutput(object.Node)
 		if err != nil {
-			return nil, fmt.Errorf("%s is not the output of a build", path)
+			return nil, fmt.Errorf("%s is not the output of a build: %w", path, yamldoc.Unprintable(object.Node, object.Root))
 		}
+		objects[i] = manifest.Object{Unstructured: &unstructured.Unstructured{Object: output.Content}, Source: manifest.Position{File: path}}
 	}
 	return objects, nil
 }

@@ -85,7 +85,7 @@ type replacer struct {
 
 func (l *layer) replacementTask(spec types.Replacement, entry *trace.Node) task {
 	r := &replacer{layer: l, Replacement: spec, step: l.newStep(trace.Replace, entry), entry: entry}
-	return task{r.step, r.replace}
+	return task{step: r.step, run: r.replace, estimate: r.estimate}
 }
 
 func (r *replacer) replace() error {

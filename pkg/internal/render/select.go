@@ -2,6 +2,7 @@ package render
 
 import (
 	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/kustomize/api/types"
@@ -43,7 +44,11 @@ func (o *object) matchesMetadata(target *types.Selector) (matches bool, err erro
 
 // replaced returns the objects that a replacement's target selects. It sees every name that they have had.
 func (s *set) replaced(target *types.TargetSelector) ([]*object, error) {
-	patterns, err := types.NewTargetSelectorRegex(target)
+	patterns, err := types.NewTargetSelectorRegex(&types.TargetSelector{Select: target.Select})
+	if err != nil {
+		return nil, err
+	}
+	rejects, err := newRejects(target.Reject)
 	if err != nil {
 		return nil, err
 	}
@@ -55,12 +60,12 @@ func (s *set) replaced(target *types.TargetSelector) ([]*object, error) {
 	}
 	var found []*object
 	for _, o := range s.mayMatch(target.Select) {
-		if !o.ever(patterns.Selects) || patterns.RejectsAny(o.all()) {
+		if !o.ever(patterns.Selects) || rejects.byIdentity(o) {
 			continue
 		}
 		wanted, err := o.matchesMetadata(target.Select)
-		for _, reject := range target.Reject {
-			if wanted && err == nil && reject.LabelSelector+reject.AnnotationSelector != "" {
+		for _, reject := range rejects.byMetadata {
+			if wanted && err == nil {
 				var rejected bool
 				rejected, err = o.matchesMetadata(reject)
 				wanted = !rejected
@@ -73,4 +78,35 @@ func (s *set) replaced(target *types.TargetSelector) ([]*object, error) {
 		}
 	}
 	return found, nil
+}
+
+// rejects is the reject list of a replacement's target.
+type rejects struct {
+	// byName has each entry under the name that it asks for, or under "" if it may take others too.
+	byName     map[string][]*types.TargetSelectorRegex
+	byMetadata []*types.Selector
+}
+
+func newRejects(list []*types.Selector) (rejects, error) {
+	r := rejects{byName: map[string][]*types.TargetSelectorRegex{}}
+	for _, reject := range list {
+		patterns, err := types.NewTargetSelectorRegex(&types.TargetSelector{Select: &types.Selector{}, Reject: []*types.Selector{reject}})
+		if err != nil {
+			return r, err
+		}
+		name := ""
+		if isLiteral(reject.Name) {
+			name = reject.Name
+		}
+		if r.byName[name] = append(r.byName[name], patterns); reject.LabelSelector+reject.AnnotationSelector != "" {
+			r.byMetadata = append(r.byMetadata, reject)
+		}
+	}
+	return r, nil
+}
+
+func (r rejects) byIdentity(o *object) bool {
+	return slices.ContainsFunc(append(everyName(o), ""), func(name string) bool {
+		return slices.ContainsFunc(r.byName[name], func(reject *types.TargetSelectorRegex) bool { return reject.RejectsAny(o.all()) })
+	})
 }

@@ -16,6 +16,7 @@ type object struct {
 	facts *trace.Object
 	identities
 
+	weight weight
 	// order grows along its set's list.
 	order   int
 	deleted bool
@@ -46,6 +47,12 @@ func (i identities) ever(matches func(resid.ResId) bool) bool {
 	return matches(i.id) || slices.ContainsFunc(i.earlier, matches)
 }
 
+// hasNotedIdentity reports whether the last earlier identity is the current one. To note it again would only add work.
+func (i identities) hasNotedIdentity() bool {
+	last := len(i.earlier) - 1
+	return last >= 0 && i.earlier[last].Name == i.id.Name && i.earlier[last].Kind == i.id.Kind && i.earlier[last].Namespace == i.id.EffectiveNamespace()
+}
+
 // identity is what no two objects may share.
 type identity struct{ group, version, kind, namespace, name string }
 
@@ -65,6 +72,8 @@ type set struct {
 	// byTrait is nil until there have been many searches.
 	byTrait  index[trait]
 	searches int
+	// prefixes are the lengths of the starts of names that byTrait has.
+	prefixes []int
 }
 
 func newSet() *set { return &set{byName: map[string][]*object{}, holders: map[identity]int{}} }

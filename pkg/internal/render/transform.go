@@ -51,11 +51,10 @@ func (l *layer) transform() error {
 	return l.runTasks(tasks...)
 }
 
-// everyObject returns a task that puts each object through a transformer.
-func (l *layer) everyObject(step *trace.Step, transformer resmap.Transformer, edit yamldoc.Edit) task {
-	return task{step, func() error {
-		return l.apply(operation{step: step, edit: edit, run: alone(transformer)}, l.objects.all())
-	}}
+// everyObject returns a task that puts each object through a transformer. text is what that writes, or nil.
+func (l *layer) everyObject(step *trace.Step, transformer resmap.Transformer, text *trace.Node) task {
+	op := operation{step: step, edit: pairsEdit(text), writes: text, run: alone(transformer)}
+	return task{step: step, run: func() error { return l.apply(op, l.objects.all()) }, estimate: func() int { return op.workOn(l.objects.all()) }}
 }
 
 func (l *layer) renamingEntries() ([]task, error) {
@@ -66,18 +65,20 @@ func (l *layer) renamingEntries() ([]task, error) {
 	}
 	if l.k.NamePrefix != "" {
 		plugin := &builtins.PrefixTransformerPlugin{Prefix: l.k.NamePrefix, FieldSpecs: l.config.NamePrefix}
-		tasks = append(tasks, l.as("PrefixTransformer").annotated(l.everyObject(l.newStep(trace.NamePrefix, l.k.field("namePrefix")), plugin, yamldoc.Edit{}))...)
+		entry := l.k.field("namePrefix")
+		tasks = append(tasks, l.as("PrefixTransformer").annotated(l.everyObject(l.newStep(trace.NamePrefix, entry), plugin, entry))...)
 	}
 	if l.k.NameSuffix != "" {
 		plugin := &builtins.SuffixTransformerPlugin{Suffix: l.k.NameSuffix, FieldSpecs: l.config.NameSuffix}
-		tasks = append(tasks, l.as("SuffixTransformer").annotated(l.everyObject(l.newStep(trace.NameSuffix, l.k.field("nameSuffix")), plugin, yamldoc.Edit{}))...)
+		entry := l.k.field("nameSuffix")
+		tasks = append(tasks, l.as("SuffixTransformer").annotated(l.everyObject(l.newStep(trace.NameSuffix, entry), plugin, entry))...)
 	}
 	return tasks, nil
 }
 
 func (l *layer) namespaceTask(plugin *builtins.NamespaceTransformerPlugin, entry *trace.Node) task {
-	move := l.everyObject(l.newStep(trace.Namespace, entry), plugin, yamldoc.Edit{})
-	return task{move.step, func() error {
+	move := l.everyObject(l.newStep(trace.Namespace, entry), plugin, entry)
+	return task{step: move.step, run: func() error {
 		if err := move.run(); err != nil || plugin.Namespace == "" {
 			return err
 		}
@@ -95,15 +96,15 @@ func (l *layer) labelEntries() ([]task, error) {
 		step := l.newStep(trace.Labels, entry)
 		step.Selectors = label.IncludeSelectors
 		plugin := &builtins.LabelTransformerPlugin{Labels: label.Pairs, FieldSpecs: specs}
-		return []task{l.everyObject(step, plugin, pairsEdit(entry.Setting("pairs")))}, nil
+		return []task{l.everyObject(step, plugin, entry.Setting("pairs"))}, nil
 	})
 	// After 'labels', kustomize names the transformer of commonLabels even if there are none.
 	if len(l.k.CommonLabels) > 0 || len(l.k.Labels) > 0 && l.origin != nil {
-		entry := l.k.field("commonLabels")
-		step := l.newStep(trace.CommonLabels, entry)
+		entry := l.k.root.Setting("commonLabels")
+		step := l.newStep(trace.CommonLabels, l.k.field("commonLabels"))
 		step.Selectors = true
 		plugin := &builtins.LabelTransformerPlugin{Labels: l.k.CommonLabels, FieldSpecs: l.config.CommonLabels}
-		tasks = append(tasks, l.everyObject(step, plugin, pairsEdit(entry)))
+		tasks = append(tasks, l.everyObject(step, plugin, entry))
 	}
 	return tasks, err
 }
@@ -135,7 +136,7 @@ func (l *layer) annotationEntries() ([]task, error) {
 	}
 	entry := l.k.field("commonAnnotations")
 	plugin := &builtins.AnnotationsTransformerPlugin{Annotations: l.k.CommonAnnotations, FieldSpecs: l.config.CommonAnnotations}
-	return []task{l.everyObject(l.newStep(trace.CommonAnnotations, entry), plugin, pairsEdit(entry))}, nil
+	return []task{l.everyObject(l.newStep(trace.CommonAnnotations, entry), plugin, entry)}, nil
 }
 
 func (l *layer) replicaEntries() ([]task, error) {
@@ -150,7 +151,7 @@ func (l *layer) replicasTask(plugin *builtins.ReplicaCountTransformerPlugin, ent
 	scalable := func(id resid.ResId) bool {
 		return id.Name == name && slices.ContainsFunc(plugin.FieldSpecs, func(spec types.FieldSpec) bool { return id.IsSelected(&spec.Gvk) })
 	}
-	return task{step, func() error {
+	return task{step: step, run: func() error {
 		objects := l.objects.named(name, func(o *object) bool { return o.ever(scalable) })
 		if len(objects) == 0 {
 			return failure(step.At, "check the name; a custom kind needs a field spec under configurations", "no workload that kustomize can scale is named %q", name)

@@ -15,7 +15,7 @@ func (l *layer) validate() error {
 	validators, err := l.pluginTasks(trace.Validators, l.k.Validators, func(l *layer, config pluginConfig) ([]task, error) {
 		tasks, err := l.transformerPlugin(trace.Validators, config)
 		check := l.newStep(trace.Validators, config.text)
-		return []task{{check, func() error { return l.runValidator(config, tasks) }}}, err
+		return []task{{step: check, run: func() error { return l.runValidator(config, tasks) }}}, err
 	})
 	if err != nil {
 		return err

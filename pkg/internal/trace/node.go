@@ -97,11 +97,8 @@ func (n *Node) Item(index int) *Node {
 }
 
 // Named returns the first item of a list that has the name.
-func (n *Node) Named(name string) *Node { return n.Item(n.IndexOf(name)) }
-
-// IndexOf returns the index of the first item of a list that has the name, or -1.
-func (n *Node) IndexOf(name string) int {
-	return slices.IndexFunc(n.Items(), func(item *Node) bool { return name != "" && item.Name() == name })
+func (n *Node) Named(name string) *Node {
+	return n.Item(slices.IndexFunc(n.Items(), func(item *Node) bool { return name != "" && item.Name() == name }))
 }
 
 // Name returns the name of a list's item, or "".
@@ -142,6 +139,12 @@ func (n *Node) collectionString() string {
 	}
 	return "[" + strings.Join(parts, ", ") + "]"
 }
+
+// BytesPerValue is how much text counts as one value against a limit.
+const BytesPerValue = 100
+
+// Size returns how many values the node counts as, without its children.
+func (n *Node) Size() int { return 1 + (len(n.Key)+len(n.Value))/BytesPerValue }
 
 // HoldsSecret reports whether the value is a Secret's, or has one in it.
 func (n *Node) HoldsSecret() bool {

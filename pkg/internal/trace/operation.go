@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strconv"
 )
 
 // Operation is one operation of a JSON patch, and the object as the operations before it left it.
@@ -13,58 +14,82 @@ type Operation struct {
 	Op   string
 	Path []string
 	// Value is what the operation writes, if anything. For a copy from a place that cannot be found, it is the whole object.
-	Value  *Node
+	Value *Node
+	// Object is valid only until the next operation.
 	Object *Node
 }
 
 // Operations follows a JSON patch through an object, so that each path means what it meant to kustomize.
 func Operations(patch, object *Node) iter.Seq[Operation] {
 	return func(yield func(Operation) bool) {
+		own := drafts{}
 		for _, text := range patch.Items() {
 			o := Operation{Text: text, Op: text.Get("op").Text(), Path: SplitPointer(text.Get("path").Text()), Object: object}
-			switch from := SplitPointer(text.Get("from").Text()); o.Op {
+			from := SplitPointer(text.Get("from").Text())
+			switch o.Op {
 			case "add", "replace":
 				o.Value = text.Get("value")
 			case "copy":
 				o.Value = cmp.Or(object.Follow(from...), object)
+				clear(own) // Two places share them from now on.
 			case "move":
-				o.Value, object = object.Follow(from...), object.with(from, nil, false)
+				o.Value = object.Follow(from...)
 			}
 			if !yield(o) {
 				return
 			}
+			if o.Op == "move" {
+				object = own.with(object, from, nil, false)
+			}
 			if o.Value != nil || o.Op == "remove" {
-				object = object.with(o.Path, o.Value, o.Op != "remove" && o.Op != "replace")
+				object = own.with(object, o.Path, o.Value, o.Op != "remove" && o.Op != "replace")
 			}
 		}
 	}
 }
 
+// drafts are the copies that have been made on the way. No snapshot has them, so they may change in place.
+type drafts map[*Node]bool
+
 // with returns a version that has a value at a path, or for nil has none. In a list, insert keeps the item that is there.
-func (n *Node) with(path []string, value *Node, insert bool) *Node {
+func (d drafts) with(n *Node, path []string, value *Node, insert bool) *Node {
 	if len(path) == 0 || !n.IsCollection() {
 		return n
 	}
-	changed := *n
-	changed.Children = slices.Clone(n.Children)
-	index := slices.Index(n.Children, n.Follow(path[0]))
-	switch {
-	case len(path) > 1:
+	if !d[n] {
+		draft := *n
+		draft.Children = slices.Clone(n.Children)
+		n, d[&draft] = &draft, true
+	}
+	index := n.indexAt(path[0])
+	if len(path) > 1 {
 		// An index that cannot be found may count from the end.
 		if index < 0 {
-			return n.with([]string{"-"}, value, true)
+			return d.with(n, []string{"-"}, value, true)
 		}
-		changed.Children[index] = n.Children[index].with(path[1:], value, insert)
-		return &changed
-	case index < 0:
-		index = len(n.Children)
-	case !insert || n.Kind == Map:
-		changed.Children = slices.Delete(changed.Children, index, index+1)
+		n.Children[index] = d.with(n.Children[index], path[1:], value, insert)
+		return n
 	}
+	var added []*Node
 	if value != nil {
-		added := *value
-		added.Key = path[0]
-		changed.Children = slices.Insert(changed.Children, index, &added)
+		named := *value
+		named.Key, added = path[0], []*Node{&named}
 	}
-	return &changed
+	switch {
+	case index < 0:
+		n.Children = append(n.Children, added...)
+	case insert && n.Kind == List:
+		n.Children = slices.Insert(n.Children, index, added...)
+	default:
+		n.Children = slices.Replace(n.Children, index, index+1, added...)
+	}
+	return n
+}
+
+// indexAt returns the index of the child that a step of a JSON pointer leads to, or -1.
+func (n *Node) indexAt(step string) int {
+	if index, err := strconv.Atoi(step); err == nil && n.Item(index) != nil {
+		return index
+	}
+	return slices.IndexFunc(n.Fields(), func(field *Node) bool { return field.Key == step })
 }

@@ -6,6 +6,7 @@ package widemerge
 
 import (
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -66,17 +67,28 @@ func (m *merger) VisitList(nodes walk.Sources, schema *openapi.ResourceSchema, k
 		return dest, err
 	}
 	_, mergeKeys := schema.PatchStrategyAndKeyList()
-	if len(mergeKeys) != 1 {
+	mergeKeys = keysInUse(mergeKeys, slices.Concat(dest.Content(), nodes.Origin().Content()))
+	own, ok := itemsOf(dest, mergeKeys)
+	given, valid := itemsOf(nodes.Origin(), mergeKeys)
+	if !ok || !valid || len(own.keys)+len(given.keys) <= 2 {
 		return dest, nil
 	}
-	own, ok := itemsOf(dest, mergeKeys[0])
-	given, valid := itemsOf(nodes.Origin(), mergeKeys[0])
-	if !ok || !valid {
-		return dest, nil
+	// The patch's items go first. With several merge keys, only those that are new do.
+	keys, item := slices.Concat(given.keys, own.keys), standIn("")[1]
+	if len(mergeKeys) > 1 {
+		keys = slices.Concat(slices.DeleteFunc(given.keys, func(key string) bool { return own.nodes[key] != nil }), own.keys)
 	}
-	// The patch's items go first.
-	item := &yaml.Node{Kind: yaml.MappingNode, Content: standIn(mergeKeys[0])}
-	return dest, m.mergeParts(dest, nodes, schema, slices.Concat(given.keys, own.keys), own, given, []*yaml.Node{item})
+	if len(mergeKeys) > 0 {
+		item = &yaml.Node{Kind: yaml.MappingNode, Content: standIn(mergeKeys[0])}
+	}
+	return dest, m.mergeParts(dest, nodes, schema, keys, own, given, []*yaml.Node{item})
+}
+
+// keysInUse leaves out a further merge key that no item has, such as a port's protocol.
+func keysInUse(mergeKeys []string, items []*yaml.Node) []string {
+	return slices.DeleteFunc(slices.Clone(mergeKeys), func(key string) bool {
+		return key != mergeKeys[0] && !slices.ContainsFunc(items, func(item *yaml.Node) bool { return yaml.NewRNode(item).Field(key) != nil })
+	})
 }
 
 func standIn(key string) []*yaml.Node {
@@ -133,31 +145,53 @@ type parts struct {
 	nodes map[string][]*yaml.Node
 }
 
-// add reports whether the key is one that no other part has, and that the library compares as plain text.
-func (p *parts) add(key *yaml.Node, nodes ...*yaml.Node) bool {
-	if key == nil || key.Kind != yaml.ScalarNode || key.Value == "" || key.Value == "$patch" || key.ShortTag() == yaml.NodeTagNull || p.nodes[key.Value] != nil {
-		return false
+// add reports whether the key is new.
+func (p *parts) add(key string, nodes ...*yaml.Node) bool {
+	isNew := p.nodes[key] == nil
+	if p.nodes[key] = append(p.nodes[key], nodes...); isNew {
+		p.keys = append(p.keys, key)
 	}
-	p.keys, p.nodes[key.Value] = append(p.keys, key.Value), nodes
-	return true
+	return isNew
+}
+
+// isPlain reports whether the library compares a key as plain text.
+func isPlain(key *yaml.Node) bool {
+	return key.Kind == yaml.ScalarNode && key.Value != "" && key.Value != "$patch" && key.ShortTag() != yaml.NodeTagNull
 }
 
 func fieldsOf(node *yaml.RNode) (fields parts, regular bool) {
 	fields.nodes = map[string][]*yaml.Node{}
 	for field := range slices.Chunk(node.Content(), 2) {
-		if !fields.add(field[0], field[0], field[1]) {
+		if !isPlain(field[0]) || !fields.add(field[0].Value, field...) {
 			return fields, false
 		}
 	}
 	return fields, true
 }
 
-func itemsOf(list *yaml.RNode, mergeKey string) (items parts, regular bool) {
+// itemsOf keeps items that have the same key together. With several merge keys they would change places.
+func itemsOf(list *yaml.RNode, mergeKeys []string) (items parts, regular bool) {
 	items.nodes = map[string][]*yaml.Node{}
 	for _, item := range list.Content() {
-		if key := yaml.NewRNode(item).Field(mergeKey); key == nil || !items.add(key.Value.YNode(), item) {
+		if key, ok := keyOf(item, mergeKeys); !ok || !items.add(key, item) && len(mergeKeys) > 1 {
 			return items, false
 		}
 	}
 	return items, true
+}
+
+// keyOf returns the values of an item's merge keys. With none, the item is its own key.
+func keyOf(item *yaml.Node, mergeKeys []string) (key string, ok bool) {
+	if len(mergeKeys) == 0 {
+		return item.Value, isPlain(item)
+	}
+	values := make([]string, len(mergeKeys))
+	for i, mergeKey := range mergeKeys {
+		field := yaml.NewRNode(item).Field(mergeKey)
+		if field == nil || !isPlain(field.Value.YNode()) {
+			return "", false
+		}
+		values[i] = field.Value.YNode().Value
+	}
+	return strings.Join(values, "\x00"), true
 }

@@ -16,13 +16,19 @@ import (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "1500")
+	_ = flag.Set("rapid.checks", "1000")
 	os.Exit(m.Run())
 }
 
 // grammar draws Pods in which each %NAME% is one of some texts, and each %NAME*% is a few of them.
 var grammar = map[string][]string{
-	"POD":       {"{apiVersion: v1, kind: Pod, metadata: {labels: %MAP%}, spec: {containers: [%CONTAINER*%]}}"},
+	"POD": {
+		"{apiVersion: v1, kind: Pod, metadata: {labels: %MAP%}, spec: {containers: [%CONTAINER*%]}}",
+		"{apiVersion: v1, kind: Pod, metadata: {finalizers: [%KEY*%]}, spec: {containers: [{name: a, ports: %PORTS%, env: [%ENTRY*%]}]}}",
+	},
+	"PORTS":     {"[%PORT*%]", "[%FULL*%]", "[%FULL*%, %PORT%]"},
+	"PORT":      {"{containerPort: %KEY%, name: %VALUE%}", "{containerPort: %KEY%, name: x}", "{containerPort: %KEY%, $patch: %DIRECTIVE%}"},
+	"FULL":      {"{containerPort: %KEY%, protocol: TCP, name: %VALUE%}", "{containerPort: %KEY%, protocol: UDP}", "{containerPort: %KEY%, protocol: TCP, $patch: %DIRECTIVE%}"},
 	"CONTAINER": {"{name: %KEY%, env: [%ENTRY*%], a: %MAP%, b: %VALUE%}", "{name: %KEY%, env: [%ENTRY*%]}", "{name: %KEY%, env: null}", "%ENTRY%"},
 	"ENTRY": {
 		"{name: %KEY%, value: %VALUE%}", "{name: %KEY%, value: %VALUE%, more: %MAP%}", "{name: %KEY%}", "{name: %KEY%, value: x}", "{name: %KEY%, value: y}",

@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"fmt"
+	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -11,24 +12,48 @@ import (
 
 const (
 	// MaxCopied is how many values the copies of one build may add: aliases, JSON patches' copies, replacements and vars.
-	MaxCopied = 500_000
-	// A long string counts as many values.
-	bytesPerValue = 100
-	maxNesting    = 200
+	MaxCopied  = 500_000
+	maxNesting = 200
 )
 
 // checkAliases refuses aliases that hold themselves, and a document that expands past the limits, before anything follows them.
-// It reports whether the document has anchors, aliases or merge keys.
-func (p *Parser) checkAliases(text Text, document *yaml.Node) (anchored bool, err error) {
+func (p *Parser) checkAliases(text Text, document *yaml.Node) (aliasUse, error) {
 	counter := aliasCounter{parser: p, text: text}
-	_, err = counter.measure(document)
-	return counter.anchored, err
+	_, err := counter.measure(document)
+	return counter.aliasUse, err
+}
+
+// aliasUse says whether a document has anchors, and merge keys.
+type aliasUse struct{ anchors, merges bool }
+
+// expand returns a copy with no anchors, aliases or merge keys. The library copies each map at each depth, and searches
+// it for each key. So it gets only the values that a merge key may affect, as those have quirks.
+func (u aliasUse) expand(node *yaml.Node) (*yaml.Node, error) {
+	isMerged := node.Kind == yaml.MappingNode && slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return child.Value == "<<" })
+	switch {
+	case isMerged || u.merges && node.Kind == yaml.AliasNode:
+		expanded := yaml.NewRNode(yaml.CopyYNode(node))
+		err := expanded.DeAnchor()
+		return expanded.YNode(), err
+	case node.Kind == yaml.AliasNode:
+		return u.expand(node.Alias)
+	}
+	expanded := *node
+	expanded.Anchor, expanded.Content = "", slices.Clone(node.Content)
+	for i, child := range node.Content {
+		var err error
+		if expanded.Content[i], err = u.expand(child); err != nil {
+			return nil, err
+		}
+	}
+	return &expanded, nil
 }
 
 type aliasCounter struct {
-	parser   *Parser
-	text     Text
-	anchored bool
+	aliasUse
+
+	parser *Parser
+	text   Text
 	// sizes has the expanded size of each anchored value that is complete.
 	sizes map[*yaml.Node]size
 }
@@ -39,7 +64,7 @@ func (c *aliasCounter) measure(node *yaml.Node) (size, error) {
 	if node.Kind == yaml.AliasNode {
 		return c.measureAlias(node)
 	}
-	total := size{values: 1 + len(node.Value)/bytesPerValue}
+	total := size{values: 1 + len(node.Value)/trace.BytesPerValue}
 	for _, child := range node.Content {
 		part, err := c.measure(child)
 		if err != nil {
@@ -47,10 +72,10 @@ func (c *aliasCounter) measure(node *yaml.Node) (size, error) {
 		}
 		total = size{values: total.values + part.values, depth: max(total.depth, part.depth+1)}
 	}
-	if total.depth > maxNesting {
-		return size{}, &Error{At: c.text.position(node.Line), Cause: fmt.Sprintf("values are nested more than %d deep", maxNesting), Fix: "flatten them"}
+	if err := CheckNesting(total.depth, c.text.position(node.Line)); err != nil {
+		return size{}, err
 	}
-	c.anchored = c.anchored || node.Anchor != "" || node.Value == "<<"
+	c.anchors, c.merges = c.anchors || node.Anchor != "", c.merges || node.Value == "<<"
 	if node.Anchor != "" {
 		if c.sizes == nil {
 			c.sizes = map[*yaml.Node]size{}
@@ -58,6 +83,14 @@ func (c *aliasCounter) measure(node *yaml.Node) (size, error) {
 		c.sizes[node] = total
 	}
 	return total, nil
+}
+
+// CheckNesting refuses values that are nested past the limit.
+func CheckNesting(depth int, at manifest.Position) error {
+	if depth > maxNesting {
+		return &Error{At: at, Cause: fmt.Sprintf("values are nested more than %d deep", maxNesting), Fix: "flatten them"}
+	}
+	return nil
 }
 
 func (c *aliasCounter) measureAlias(alias *yaml.Node) (size, error) {
@@ -77,7 +110,7 @@ func (p *Parser) Copy(value *yaml.Node, at manifest.Position) error {
 func (p *Parser) CopySnapshot(value *trace.Node, at manifest.Position) error {
 	values := -1
 	value.Walk(func(node *trace.Node, above trace.Trail) bool {
-		if values += 1 + len(node.Value)/bytesPerValue; above.Up(1).Is(trace.Map) {
+		if values += node.Size(); above.Up(1).Is(trace.Map) {
 			values++
 		}
 		return true
@@ -86,7 +119,7 @@ func (p *Parser) CopySnapshot(value *trace.Node, at manifest.Position) error {
 }
 
 func valuesIn(node *yaml.Node) int {
-	values := 1 + len(node.Value)/bytesPerValue
+	values := 1 + len(node.Value)/trace.BytesPerValue
 	for _, child := range node.Content {
 		values += valuesIn(child)
 	}

@@ -16,7 +16,7 @@ func ToJSON(object *yaml.RNode) ([]byte, error) {
 	if content, ok := directContent(object); ok {
 		return json.Marshal(content)
 	}
-	return object.MarshalJSON()
+	return libraryJSON(object)
 }
 
 // FromJSON does what the object's UnmarshalJSON does, mostly without printing and parsing YAML on the way.

@@ -76,16 +76,17 @@ func (p *Parser) parse(text Text) (object Object, ignoredFrom int, err error) {
 	if err != nil || document == nil {
 		return Object{}, ignoredFrom, err
 	}
-	anchored, err := p.checkAliases(text, document)
+	uses, err := p.checkAliases(text, document)
 	if err != nil {
 		return Object{}, ignoredFrom, err
 	}
-	object = Object{Node: yaml.NewRNode(document), Root: (&reader{text: text}).document(document)}
-	// DeAnchor copies every map at every depth, so it is kept from documents that it would leave alone.
-	if anchored && object.Node.DeAnchor() != nil {
-		return Object{}, ignoredFrom, &Error{At: object.Root.At, Cause: "a << in this document cannot be merged", Fix: "give each map at most one <<, with a map or a list of maps"}
+	root := (&reader{text: text}).document(document)
+	if uses.anchors || uses.merges {
+		if document, err = uses.expand(document); err != nil {
+			return Object{}, ignoredFrom, &Error{At: root.At, Cause: "a << in this document cannot be merged", Fix: "give each map at most one <<, with a map or a list of maps"}
+		}
 	}
-	return object, ignoredFrom, nil
+	return Object{Node: yaml.NewRNode(document), Root: root}, ignoredFrom, nil
 }
 
 // unwrap returns the items of a List that is alone in its file, which kustomize takes as they are.
@@ -156,6 +157,10 @@ func (p *Parser) itemsOf(list Object) ([]Object, error) {
 
 // Validate checks that an object has what identifies it.
 func Validate(node *yaml.RNode, at manifest.Position) error {
+	// The library's own check searches the labels and annotations for each of them.
+	if hasText(node, yaml.KindField) && hasText(node, yaml.MetadataField, yaml.NameField) {
+		return nil
+	}
 	meta, err := node.GetValidatedMetadata()
 	switch {
 	case err == nil:
@@ -164,4 +169,15 @@ func Validate(node *yaml.RNode, at manifest.Position) error {
 		return &Error{At: at, Cause: "this document has no kind", Fix: "give it apiVersion, kind and metadata.name"}
 	}
 	return &Error{At: at, Cause: "this " + meta.Kind + " has no metadata.name", Fix: "give it a name; kustomize cannot use generateName"}
+}
+
+func hasText(node *yaml.RNode, keys ...string) bool {
+	for _, key := range keys {
+		field := node.Field(key)
+		if field == nil {
+			return false
+		}
+		node = field.Value
+	}
+	return node.IsStringValue() && strings.TrimSpace(node.YNode().Value) != ""
 }

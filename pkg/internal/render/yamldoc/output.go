@@ -27,7 +27,7 @@ func NewOutput(object *yaml.RNode) (Output, error) {
 	if content, ok := directContent(object); ok {
 		return Output{Content: content}, nil
 	}
-	encoded, err := object.MarshalJSON()
+	encoded, err := libraryJSON(object)
 	if err != nil {
 		return Output{}, err
 	}
@@ -78,7 +78,7 @@ func directValue(node *yaml.Node, inFlow bool) (any, bool) {
 	return nil, false
 }
 
-func directMap(node *yaml.Node, inFlow bool) (any, bool) {
+func directMap(node *yaml.Node, inFlow bool) (map[string]any, bool) {
 	// Read as YAML, JSON may have no key of over 1,024 bytes, and an escape takes six.
 	const longestKey = 160
 	fields := make(map[string]any, len(node.Content)/2)

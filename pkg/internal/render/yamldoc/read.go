@@ -1,8 +1,6 @@
 package yamldoc
 
 import (
-	"slices"
-
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
@@ -71,9 +69,16 @@ func (r *reader) fields(node *yaml.Node, secret secrecy) []*trace.Node {
 			merged = append(merged, item.Fields()...)
 		}
 	}
+	if len(merged) == 0 {
+		return fields
+	}
+	has := map[string]bool{}
+	for _, field := range fields {
+		has[field.Key] = true
+	}
 	for _, field := range merged {
-		if !slices.ContainsFunc(fields, func(own *trace.Node) bool { return own.Key == field.Key }) {
-			fields = append(fields, field)
+		if !has[field.Key] {
+			fields, has[field.Key] = append(fields, field), true
 		}
 	}
 	return fields
