@@ -42,9 +42,13 @@ func addDataLossFlag(flags *pflag.FlagSet, allow *bool) {
 
 func addCheckFlags(flags *pflag.FlagSet, checks *health.Options, timeout time.Duration) {
 	addTimeoutFlag(flags, &checks.Timeout, timeout, "How long each stage may wait, such as the rollout")
+	addObserveFlags(flags, checks)
+	flags.BoolVar(&checks.AllowCommands, "allow-commands", false, "Run the commands that kz.yaml lists as probes")
+}
+
+func addObserveFlags(flags *pflag.FlagSet, checks *health.Options) {
 	flags.StringVar(&checks.DebugImage, "debug-image", "", "Look into containers that have no cat, from an ephemeral container of this image")
 	flags.BoolVar(&checks.RequireObserved, "require-observed", false, "Fail unless every value was read in its container")
-	flags.BoolVar(&checks.AllowCommands, "allow-commands", false, "Run the commands that kz.yaml lists as probes")
 }
 
 func addTimeoutFlag(flags *pflag.FlagSet, timeout *time.Duration, standard time.Duration, usage string) {

@@ -40,6 +40,7 @@ type Record struct {
 	Pods     []Pod      `json:"pods"`
 	Probes   []Probe    `json:"probes"`
 	Cleanup  []Cleanup  `json:"cleanup"`
+	Problems []Problem  `json:"problems,omitempty"`
 	Notes    []Note     `json:"notes,omitempty"`
 }
 

@@ -51,6 +51,8 @@ type Input struct {
 	Audit bool
 	// Timeout is how long volumes and endpoints may take to catch up.
 	Timeout time.Duration
+	// NotBefore is the earliest time for the verdict. The caller would wait until then anyway, for a crash to show.
+	NotBefore time.Time
 	// Secrets learns every Secret value that the check reads, in the cluster or in a container.
 	Secrets *redact.Redactor
 	// Progress, if set, is told how many Pods have their verdict. Calls do not overlap.
@@ -72,8 +74,6 @@ type Result struct {
 	Missing []Missing
 	// StalePodGone is true if a stale Pod was deleted during the check. Its successor was not checked.
 	StalePodGone bool
-	// CrashShowsIn is how much longer a crash that the check gives reason to fear may take to show in the API.
-	CrashShowsIn time.Duration
 }
 
 type checker struct {
@@ -120,6 +120,7 @@ func Check(ctx context.Context, cluster *kube.Cluster, in Input) (Result, error)
 	c.readSources(ctx, slices.DeleteFunc(c.sourcesOfPods(pods), func(ref manifest.Ref) bool { return c.now[ref] != nil }))
 	for unchecked, n := pods, 0; len(unchecked) > 0 && n <= maxRechecks; n++ {
 		c.checkUntilSettled(ctx, unchecked, pods, deadline)
+		c.awaitCrashes(ctx, unchecked)
 		unchecked = c.outdatedPods(ctx, pods)
 	}
 	c.awaitNextSecond(ctx, pods)
@@ -127,6 +128,17 @@ func Check(ctx context.Context, cluster *kube.Cluster, in Input) (Result, error)
 		return Result{}, err
 	}
 	return c.conclude(pods, !time.Now().Before(deadline))
+}
+
+// awaitCrashes lets a crash that the check gives reason to fear show in the API, before anything is read again.
+func (c *checker) awaitCrashes(ctx context.Context, pods []*podCheck) {
+	pause := time.Until(c.NotBefore)
+	for _, pod := range pods {
+		pause = max(pause, pod.crashShowsIn())
+	}
+	if pause > 0 && !c.Audit {
+		_ = kube.Sleep(ctx, pause) // The caller looks at the context.
+	}
 }
 
 // checkUntilSettled checks some of the Pods, and again those that may yet catch up.

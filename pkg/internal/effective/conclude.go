@@ -60,7 +60,7 @@ func (c *checker) conclude(pods []*podCheck, timedOut bool) (Result, error) {
 
 func (r *Result) add(pod *podCheck) {
 	r.Pods = append(r.Pods, pod.record())
-	r.CrashShowsIn, r.StalePodGone = max(r.CrashShowsIn, pod.crashShowsIn()), r.StalePodGone || pod.gone
+	r.StalePodGone = r.StalePodGone || pod.gone
 	for _, id := range pod.missing {
 		r.Missing = append(r.Missing, Missing{Workload: pod.Workload, Pod: pod.Name, Source: id.source, Key: id.key})
 	}

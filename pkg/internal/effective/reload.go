@@ -23,15 +23,15 @@ type Reload struct {
 }
 
 // ExpectedReloads returns the rollouts that the writes of this run should set off, one for each workload.
-// A workload whose Pods the run has replaced itself needs none.
-func ExpectedReloads(in Input) []Reload {
-	live, previous, now := byRef(in.Live), byRef(in.Previous), sourcesAmong(in.Live)
-	changed := updatedSources(sourcesAmong(in.Previous), now)
+// A workload whose Pods the run has replaced itself needs none. The arguments are as in [Input].
+func ExpectedReloads(pods []workload.OwnedPod, live, previous []*unstructured.Unstructured) []Reload {
+	now, before := byRef(live), byRef(previous)
+	changed := updatedSources(sourcesAmong(previous), sourcesAmong(live))
 	var reloads []Reload
 	seen := map[manifest.Ref]bool{}
-	for _, pod := range in.Pods {
-		object := live[pod.Workload]
-		if !seen[pod.Workload] && object != nil && !workload.ReplacesPods(previous[pod.Workload], object) {
+	for _, pod := range pods {
+		object := now[pod.Workload]
+		if !seen[pod.Workload] && object != nil && !workload.ReplacesPods(before[pod.Workload], object) {
 			if reload, ok := reloadOf(object, templateOf(pod.Pod), changed); ok {
 				reloads = append(reloads, reload)
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/effective"
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	// maxRelapses is how often the wait for the rollout begins again, before Pods that keep failing end the run.
-	maxRelapses = 3
+	// maxRetries is how often the wait for the rollout begins again, for Pods that fail or are replaced during the check.
+	maxRetries = 3
 	// previewTimeout is how long a preview waits for a rollout that is under way.
 	previewTimeout = 3 * time.Second
 )
@@ -35,10 +36,19 @@ type Restart func(ctx context.Context, workloads []manifest.Ref) ([]rollout.Targ
 // and their new Pods are checked.
 func (c *Checker) Config(ctx context.Context, running *Running, past Past, restart Restart) error {
 	return c.Journal.Stage(ctx, record.StageConfig, func() (string, error) {
+		expected := effective.ExpectedReloads(running.Rollout.Pods, running.objects(), past.Objects)
+		if c.awaitReloads(ctx, running, expected) {
+			if err := c.await(ctx, running); err != nil {
+				return "", err
+			}
+		}
 		result, err := c.checkConfig(ctx, running, past, restart != nil)
 		if stale := result.Stale; restart != nil && len(stale) > 0 && errors.As(err, new(*effective.Error)) {
 			if running.Targets, err = restart(ctx, stale); err != nil {
 				return "", err
+			}
+			for _, ref := range stale {
+				delete(running.reread, ref)
 			}
 			if err := c.await(ctx, running); err != nil {
 				return "", err
@@ -47,6 +57,7 @@ func (c *Checker) Config(ctx context.Context, running *Running, past Past, resta
 			result.Summary += ", after restarting " + manifest.Count(len(stale), "workload")
 		}
 		c.Journal.Note(result.Notes...)
+		running.Unread = result.Unread
 		return result.Summary, err
 	})
 }
@@ -63,29 +74,43 @@ func (c *Checker) Stale(ctx context.Context, targets []rollout.Target, past Past
 	return result.Stale
 }
 
-// checkConfig checks the config, and then that the Pods are still up: one may have been Ready only for an instant,
-// or have crashed on a file that changed meanwhile. That can pass by itself, so the wait for the rollout begins again.
+// checkConfig checks the config, and then that the Pods which it judged are still the ones that count, and still up.
+// If not, the wait for the rollout begins again.
 func (c *Checker) checkConfig(ctx context.Context, running *Running, past Past, willRestart bool) (effective.Result, error) {
-	for relapses := 0; ; relapses++ {
+	for retries := 0; ; retries++ {
 		input := c.configInput(ctx, running, past)
-		input.WillRestart = willRestart
+		input.WillRestart, input.NotBefore = willRestart, running.Rollout.ConfirmAt
 		result, verdict := effective.Check(ctx, c.Cluster, input)
 		c.Journal.Set(func(rec *record.Record) { rec.Pods = result.Pods })
 
-		pause := max(time.Until(running.Rollout.ConfirmAt), result.CrashShowsIn)
-		err := rollout.Confirm(ctx, c.Cluster, running.Targets, running.Rollout.Pods, pause)
-		if err == nil {
-			return result, verdict
-		}
-		relapse, ok := errors.AsType[*rollout.Error](err)
-		if !ok || relapses == maxRelapses {
+		replaced, err := c.confirmPods(ctx, running, result)
+		crash, crashed := errors.AsType[*rollout.Error](err)
+		switch {
+		case err != nil && (!crashed || retries == maxRetries):
 			return effective.Result{}, blameRollout(err)
+		case !replaced && !crashed:
+			return result, verdict
+		case retries == maxRetries:
+			c.Journal.NotCheckedf(record.StageConfig, "the newest Pods, as workloads kept changing during the check")
+			return result, verdict
+		case !replaced:
+			// It may have been Ready only for an instant, or have crashed on a file that changed. That can pass by itself.
+			c.Journal.Warnf(record.StageRollout, "a Pod of %s was Ready and then was not, so kz waits for it again", crash.Objects[0])
 		}
-		c.Journal.Warnf(record.StageRollout, "a Pod of %s was Ready and then was not, so kz waits for it again", relapse.Objects[0])
 		if err := c.await(ctx, running); err != nil {
 			return effective.Result{}, err
 		}
 	}
+}
+
+// confirmPods reads the workloads and their Pods again after a config check. It reports whether some of those Pods are
+// being replaced. The error is for one that is no longer up.
+func (c *Checker) confirmPods(ctx context.Context, running *Running, result effective.Result) (replaced bool, err error) {
+	var confirm errgroup.Group
+	confirm.Go(func() error { return rollout.Confirm(ctx, c.Cluster, running.Targets, running.Rollout.Pods, 0) })
+	replaced = len(c.rereadWorkloads(ctx, running, running.rollableWorkloads())) > 0 || result.StalePodGone
+	err = confirm.Wait()
+	return replaced || c.awaitReloads(ctx, running, result.Reloads), err
 }
 
 func (c *Checker) configInput(ctx context.Context, running *Running, past Past) effective.Input {

@@ -3,6 +3,7 @@
 package health
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
@@ -22,6 +24,8 @@ type Options struct {
 	Timeout                        time.Duration
 	RequireObserved, AllowCommands bool
 	DebugImage                     string
+	// NoExec keeps an audit out of all containers.
+	NoExec bool
 }
 
 // Checker runs the stages rollout, config and probes, and tells the journal what they find.
@@ -39,12 +43,23 @@ type Checker struct {
 type Running struct {
 	Targets []rollout.Target
 	Rollout rollout.Result
+	// Unread counts the config values that [Checker.Config] could not read.
+	Unread int
+
+	// reread holds the workloads that someone has changed since they became targets. A deleted one is nil.
+	reread         map[manifest.Ref]*unstructured.Unstructured
+	awaitedReloads []manifest.Ref
+}
+
+// latest returns a target's object as kz last saw it.
+func (r *Running) latest(target rollout.Target) *unstructured.Unstructured {
+	return cmp.Or(r.reread[manifest.RefOf(target.Object)], target.Object)
 }
 
 func (r *Running) objects() []*unstructured.Unstructured {
 	objects := make([]*unstructured.Unstructured, len(r.Targets))
 	for i, target := range r.Targets {
-		objects[i] = target.Object
+		objects[i] = r.latest(target)
 	}
 	return objects
 }

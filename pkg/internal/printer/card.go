@@ -51,7 +51,7 @@ func newCard(evidence Evidence) card {
 	changes := objectChanges(rec)
 	sections := []section{
 		phasesSection(rec, rec.DryRun), hooksSection(rec, rec.DryRun),
-		doubtsSection(rec), containersSection(rec), rolloutsSection(rec), findingsSection(rec),
+		problemsSection(rec), doubtsSection(rec), containersSection(rec), rolloutsSection(rec), findingsSection(rec),
 		probesSection(rec), capacitySection(rec), cleanupSection(rec),
 	}
 	c := card{
