@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -52,7 +53,7 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 			if report == nil {
 				return err
 			}
-			return a.printAudit(printer.Evidence{Record: report.Record}, format, err)
+			return a.printAudit(printer.Evidence{Record: report.Record, Signed: options.Record.SignKey != ""}, format, err)
 		},
 	}
 	addOutputFlag(cmd, &format, "json", "markdown", "html")
@@ -122,7 +123,9 @@ func (a *app) printAudit(evidence printer.Evidence, format string, err error) er
 		return errors.Join(err, a.out.RecordHTML(evidence))
 	case found:
 		a.out.Audit(evidence.Record)
-		return &reportedError{err}
+		if !errors.As(err, new(*journal.SaveError)) {
+			return &reportedError{err}
+		}
 	case evidence.Outcome == record.Succeeded:
 		a.out.Audit(evidence.Record)
 	}

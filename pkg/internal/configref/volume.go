@@ -62,8 +62,12 @@ func otherFiles(projection corev1.VolumeProjection) []string {
 // HoldsConfig reports whether a volume gives a container files from a ConfigMap or Secret that the Pod's author chose.
 // The volume that admission adds for the service account's token and the cluster's certificate does not.
 func HoldsConfig(volume *corev1.Volume) bool {
-	return !strings.HasPrefix(volume.Name, "kube-api-access-") &&
-		slices.ContainsFunc(InVolume(volume), func(ref Reference) bool { return ref.Via == Volume })
+	return !IsServiceAccountVolume(volume) && slices.ContainsFunc(InVolume(volume), func(ref Reference) bool { return ref.Via == Volume })
+}
+
+// IsServiceAccountVolume reports whether a volume is the one that the API server adds to every Pod.
+func IsServiceAccountVolume(volume *corev1.Volume) bool {
+	return strings.HasPrefix(volume.Name, "kube-api-access-")
 }
 
 // driverSecret returns the name of the Secret with which a storage driver signs in.

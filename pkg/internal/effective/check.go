@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -24,8 +23,6 @@ const (
 	maxPause   = 2 * time.Second
 	// maxRechecks ends the check of a source that never stops changing.
 	maxRechecks = 3
-	// Each exec starts a process through the node's container runtime.
-	maxPodsPerNode = 16
 )
 
 // Input is what to check.
@@ -153,18 +150,11 @@ func (c *checker) checkUntilSettled(ctx context.Context, pods, all []*podCheck, 
 	}
 }
 
-// checkPods gives each node its own queue, so that a slow one does not hold up the others.
 func (c *checker) checkPods(ctx context.Context, pods []*podCheck, total int) {
-	byNode := map[string][]*podCheck{}
-	for _, pod := range pods {
-		byNode[pod.Spec.NodeName] = append(byNode[pod.Spec.NodeName], pod)
-	}
 	var mu sync.Mutex
-	checked, slots := total-len(pods), make(chan struct{}, kube.Concurrency)
-	check := func(pod *podCheck) {
-		slots <- struct{}{}
+	checked := total - len(pods)
+	eachPod(pods, func(pod *podCheck) {
 		c.checkPod(ctx, pod)
-		<-slots
 		mu.Lock()
 		defer mu.Unlock()
 		if !pod.has(finding.isPending) {
@@ -173,19 +163,7 @@ func (c *checker) checkPods(ctx context.Context, pods []*podCheck, total int) {
 		if c.Progress != nil {
 			c.Progress(checked, total)
 		}
-	}
-	var nodes sync.WaitGroup
-	for _, onNode := range byNode {
-		nodes.Go(func() {
-			var queue errgroup.Group
-			queue.SetLimit(maxPodsPerNode)
-			for _, pod := range onNode {
-				queue.Go(func() error { check(pod); return nil })
-			}
-			_ = queue.Wait() // No call returns an error.
-		})
-	}
-	nodes.Wait()
+	})
 }
 
 // pendingPods returns the Pods that may yet catch up, unless the outcome is settled whatever they do.

@@ -1,13 +1,11 @@
 package effective
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -20,6 +18,9 @@ func (c *checker) conclude(pods []*podCheck, timedOut bool) (Result, error) {
 			pod.discard(finding.isPending, "the kubelet has not refreshed the volume yet, which can take about 90 s after a change")
 		}
 		result.add(pod)
+		if len(pod.missing) > 0 || pod.has(func(f finding) bool { return f.Verdict != record.Current }) {
+			c.Secrets.AddName(pod.names())
+		}
 		cannotStart[pod.Workload] = cannotStart[pod.Workload] || len(pod.missing) > 0
 		if reload, ok := c.overdueReload(pod); ok {
 			result.Reloads = append(result.Reloads, reload)
@@ -33,22 +34,17 @@ func (c *checker) conclude(pods []*podCheck, timedOut bool) (Result, error) {
 			if stale := container.matching(finding.isStale); c.onlyWarns(pod) {
 				warning.add(pod, container.status.Name, stale, "nothing, unless this run must use the new values; the next run gets them")
 			} else {
-				failure.add(pod, container.status.Name, stale, nextStep(pod, stale, restartHelps, obstacle))
+				failure.add(pod, container.status.Name, stale, c.nextStep(pod, stale, restartHelps, obstacle))
 			}
 			if unobserved := container.unobserved(); c.RequireObserved && len(unobserved) > 0 {
-				failure.add(pod, container.status.Name, unobserved, howToObserve(unobserved[0].unobserved)+", or leave out --require-observed")
+				failure.add(pod, container.status.Name, unobserved, c.howToObserve(unobserved[0].unobserved)+", or leave out --require-observed")
 			}
 		}
 	}
 	// A restart would swap Pods that run for Pods that cannot start.
 	result.Stale = slices.DeleteFunc(slices.Compact(result.Stale), func(ref manifest.Ref) bool { return cannotStart[ref] })
 	result.Reloads = slices.CompactFunc(result.Reloads, func(a, b Reload) bool { return a.Workload == b.Workload })
-	result.Summary, result.Notes = summarize(pods), slices.Concat(c.overwrittenNotes(), notCheckedNotes(pods))
-	if slices.ContainsFunc(pods, func(pod *podCheck) bool { return !pod.gone && c.isOutdated(pod) }) {
-		result.Notes = append(result.Notes, record.Note{
-			Stage: record.StageConfig, NotChecked: true, Message: "the latest state of some Pods, as they or their config kept changing during the check",
-		})
-	}
+	result.Summary, result.Notes = summarize(pods), slices.Concat(c.overwrittenNotes(), c.notCheckedNotes(pods))
 	if len(warning.Groups) > 0 {
 		result.Notes = append(result.Notes, record.Note{Stage: record.StageConfig, Message: "a CronJob's run started before the change: " + warning.Error()})
 	}
@@ -89,7 +85,7 @@ func (c containerCheck) unobserved() []finding {
 	})
 }
 
-func nextStep(pod *podCheck, stale []finding, restartHelps bool, obstacle string) string {
+func (c *checker) nextStep(pod *podCheck, stale []finding, restartHelps bool, obstacle string) string {
 	switch {
 	case len(pod.missing) > 0:
 		return "put back what is missing, or drop the reference to it or make it optional; a new Pod would not start"
@@ -100,27 +96,11 @@ func nextStep(pod *podCheck, stale []finding, restartHelps bool, obstacle string
 	case obstacle != "":
 		return "--restart-stale cannot help, as " + obstacle
 	}
-	next := fmt.Sprintf("ship with --restart-stale, or run: kubectl rollout restart %s/%s -n %s",
-		strings.ToLower(pod.Workload.Kind), pod.Workload.Name, pod.Namespace)
+	next := "ship with --restart-stale, or run: " + workload.RestartCommand(c.live[pod.Workload])
 	if !slices.ContainsFunc(stale, finding.staysStale) {
 		return "allow more time with --timeout, or " + next
 	}
 	return next
-}
-
-// howToObserve says what would let kz see a value.
-func howToObserve(unobserved error) string {
-	switch {
-	case errors.Is(unobserved, podio.ErrNoCat):
-		return "look with --debug-image busybox, or add an endpoint to kz.yaml"
-	case errors.Is(unobserved, podio.ErrExecForbidden):
-		return "grant that right, or add an endpoint to kz.yaml"
-	case errors.Is(unobserved, podio.ErrForwardForbidden), errors.Is(unobserved, errReadForbidden):
-		return "grant that right"
-	case errors.Is(unobserved, errNoExec):
-		return "leave it out to read the values"
-	}
-	return "fix that and check again"
 }
 
 func summarize(pods []*podCheck) string {

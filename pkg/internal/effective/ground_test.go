@@ -142,6 +142,7 @@ func TestMissingKeys(t *testing.T) {
 		{mount, "{name: v, configMap: {name: c, items: [{key: Z, path: z}]}}"}:                 "[{ConfigMap/c Z}]",
 		{mount, "{name: v, configMap: {name: c, optional: true, items: [{key: Z, path: z}]}}"}: "[]",
 		{mount, "{name: v, projected: {sources: [{secret: {name: absent}}]}}"}:                 "[{Secret/absent }]",
+		{mount, "{name: v, csi: {driver: d, nodePublishSecretRef: {name: absent}}}"}:           "[{Secret/absent }]",
 		{"", "{name: v, secret: {secretName: absent}}"}:                                        "[]",
 	} {
 		var got []string

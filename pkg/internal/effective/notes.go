@@ -1,10 +1,12 @@
 package effective
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -18,20 +20,28 @@ type unchecked struct {
 
 const notReloaded = "a current file does not prove that the app has reloaded it"
 
+func notChecked(message string) record.Note {
+	return record.Note{Stage: record.StageConfig, NotChecked: true, Message: message}
+}
+
+// workloadNamer names a Pod's workload, with its namespace if the Pods are in several.
+func workloadNamer(pods []*podCheck) func(*podCheck) string {
+	if slices.ContainsFunc(pods, func(pod *podCheck) bool { return pod.Namespace != pods[0].Namespace }) {
+		return func(pod *podCheck) string { return pod.Workload.String() + " in " + pod.Namespace }
+	}
+	return func(pod *podCheck) string { return pod.Workload.String() }
+}
+
 // notCheckedNotes says what was not checked, once for each cause.
-func notCheckedNotes(pods []*podCheck) []record.Note {
-	severalNamespaces := slices.ContainsFunc(pods, func(pod *podCheck) bool { return pod.Namespace != pods[0].Namespace })
+func (c *checker) notCheckedNotes(pods []*podCheck) []record.Note {
 	var causes []string
-	byCause := map[string]*unchecked{}
+	byCause, nameOf := map[string]*unchecked{}, workloadNamer(pods)
 	for _, pod := range pods {
-		name := pod.Workload.String()
-		if severalNamespaces {
-			name += " in " + pod.Namespace
-		}
+		name := nameOf(pod)
 		for _, container := range pod.containers {
 			for _, f := range container.findings() {
-				cause, next := whyUnchecked(f, container)
-				if cause == "" {
+				cause, next := c.whyUnchecked(f, container)
+				if cause == "" || c.Audit && pod.lacks(f.Source) { // An audit reports that as a problem.
 					continue
 				}
 				if byCause[cause] == nil {
@@ -43,24 +53,51 @@ func notCheckedNotes(pods []*podCheck) []record.Note {
 	}
 	var notes []record.Note
 	for _, cause := range causes {
-		notes = append(notes, record.Note{Stage: record.StageConfig, NotChecked: true, Message: byCause[cause].String()})
+		notes = append(notes, notChecked(byCause[cause].String()))
+	}
+	if c.Audit {
+		notes = append(notes, c.unreadNotes(pods)...)
+	}
+	if slices.ContainsFunc(pods, func(pod *podCheck) bool { return !pod.gone && c.isOutdated(pod) }) {
+		notes = append(notes, notChecked("the latest state of some Pods, as they or their config kept changing during the check"))
 	}
 	return notes
 }
 
-func whyUnchecked(f finding, container containerCheck) (cause, next string) {
+func (c *checker) whyUnchecked(f finding, container containerCheck) (cause, next string) {
 	switch {
 	case container.confirmedByEndpoint(f):
 	case f.Verdict == record.Unknown && blamesCache(f.Config):
 		return f.Reason, useNewName
 	case f.unobserved != nil:
-		return f.unobserved.Error(), howToObserve(f.unobserved)
+		return f.unobserved.Error(), c.howToObserve(f.unobserved)
 	case f.Verdict == record.Unknown:
 		return f.Reason, ""
+	case f.refreshed && c.Audit:
+		return notReloaded, ""
 	case f.refreshed && !slices.ContainsFunc(container.answers, finding.isStale):
 		return notReloaded, "only an endpoint in kz.yaml does"
 	}
 	return "", ""
+}
+
+// howToObserve says what would let kz see a value.
+func (c *checker) howToObserve(unobserved error) string {
+	orEndpoint := ", or add an endpoint to kz.yaml"
+	if c.Audit { // It reads no kz.yaml.
+		orEndpoint = ""
+	}
+	switch {
+	case errors.Is(unobserved, podio.ErrNoCat):
+		return "look with --debug-image busybox" + orEndpoint
+	case errors.Is(unobserved, podio.ErrExecForbidden):
+		return "grant that right" + orEndpoint
+	case errors.Is(unobserved, podio.ErrForwardForbidden), errors.Is(unobserved, errReadForbidden):
+		return "grant that right"
+	case errors.Is(unobserved, errNoExec):
+		return "leave it out to read the values"
+	}
+	return "fix that and check again"
 }
 
 func (u *unchecked) add(workload string, f finding) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,6 +53,23 @@ func (p *podCheck) has(test func(finding) bool) bool {
 	return slices.ContainsFunc(p.containers, func(c containerCheck) bool {
 		return slices.ContainsFunc(c.held, test) || slices.ContainsFunc(c.answers, test)
 	})
+}
+
+// lacks reports whether a source that the Pod requires is gone.
+func (p *podCheck) lacks(source string) bool {
+	return slices.ContainsFunc(p.missing, func(id keyID) bool { return id.key == "" && id.source.String() == source })
+}
+
+// names returns the names by which a report speaks of the Pod.
+func (p *podCheck) names() string {
+	names := []string{p.Namespace, p.Name, p.Workload.Name}
+	for _, container := range p.containers {
+		names = append(names, container.status.Name)
+	}
+	for _, s := range p.comparedWith {
+		names = append(names, s.ref.Name)
+	}
+	return strings.Join(names, " ")
 }
 
 func (p *podCheck) crashShowsIn() time.Duration {

@@ -20,6 +20,11 @@ func (c *checker) sourcesOfPods(pods []*podCheck) []manifest.Ref {
 	var refs []manifest.Ref
 	for _, pod := range pods {
 		refs = append(refs, sourcesOf(pod.Namespace, &pod.Spec)...)
+		if c.Audit { // These include the Secrets of storage drivers, which give a container no value.
+			for _, ref := range requiredRefs(&pod.Spec) {
+				refs = append(refs, ref.Source(pod.Namespace))
+			}
+		}
 		for _, endpoint := range c.endpointsOf(pod.OwnedPod) {
 			for _, field := range endpoint.Expect {
 				refs = append(refs, c.fieldSource(pod.Pod, field))

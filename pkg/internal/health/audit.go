@@ -29,6 +29,7 @@ func (e *AuditError) Error() string {
 
 // Audit checks the config of any Pods, whoever deployed them, and whether they could start again.
 func (c *Checker) Audit(ctx context.Context, scope Scope) error {
+	c.Secrets.AddName(scope.Namespace)
 	return c.Journal.Stage(ctx, record.StageConfig, func() (string, error) {
 		pods, owners, err := c.findPods(ctx, scope)
 		if err != nil {
@@ -38,11 +39,11 @@ func (c *Checker) Audit(ctx context.Context, scope Scope) error {
 			Pods: pods, Audit: true, NoExec: c.Options.NoExec, DebugImage: c.Options.DebugImage, RequireObserved: c.Options.RequireObserved,
 			Timeout: c.Options.Timeout, Secrets: c.Secrets, Progress: c.Journal.Progress.Counted,
 		})
-		failure, failed := errors.AsType[*effective.Error](err)
-		if err != nil && !failed {
+		failure := &effective.Error{}
+		if err != nil && !errors.As(err, &failure) {
 			return "", err
 		}
-		problems := c.problems(ctx, findFaults(failure, result.Missing), owners)
+		problems := c.advise(ctx, groupProblems(failure.Groups, result.Missing, owners))
 		c.Journal.Set(func(rec *record.Record) { rec.Pods, rec.Problems = result.Pods, problems })
 		c.Journal.Note(result.Notes...)
 		if len(problems) == 0 {

@@ -62,7 +62,9 @@ func (p *Printer) problem(problem record.Problem, stale []string) {
 		head += ", managed by " + problem.ManagedBy
 	}
 	p.Linef("%s %s: %s", bold.of(problem.Workload), head, problemKind(problem))
-	p.Linef("  %s", problem.Fix)
+	for sentence := range strings.SplitAfterSeq(problem.Fix, ". ") {
+		p.Linef("  %s", strings.TrimSpace(sentence))
+	}
 	if problem.Command != "" {
 		p.Linef("    %s", cyan.of(problem.Command))
 	}

@@ -10,12 +10,13 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 func parse(t *testing.T, apiVersion, kind, metadata, spec string) *unstructured.Unstructured {
 	t.Helper()
 	object := &unstructured.Unstructured{}
-	text := "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {name: db, " + metadata + "}\nspec: {" + spec + "}"
+	text := "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {name: db, namespace: shop, " + metadata + "}\nspec: {" + spec + "}"
 	if err := yaml.Unmarshal([]byte(text), &object.Object); err != nil {
 		t.Fatal(err)
 	}
@@ -36,13 +37,26 @@ func TestTheCommandFitsTheKindAndItsManager(t *testing.T) {
 		{"apps/v1", "Deployment", "managedFields: [{manager: kubectl-create}]", "paused: true", "kubectl", deletePod},
 		{"example.com/v1", "Database", "", "", "", deletePod},
 		{"argoproj.io/v1alpha1", "Rollout", "", "", "", `{"spec":{"restartAt":"1970-01-01T00:00:00Z"}}'`},
-		{"v1", "Pod", "", "", "", "kubectl replace --force -f -"},
+		{"v1", "Pod", "", "", "", deletePod}, // It owns the stale Pod, as a Spark driver does.
 	} {
 		object := parse(t, test.apiVersion, test.kind, test.metadata, test.spec)
-		owner := workload.Owner{Ref: manifest.RefOf(object), Metadata: object}
-		_, command := restartAdvice(&fault{namespace: "shop", stalePods: []string{"db-1"}}, owner, object, time.Unix(0, 0))
+		stale := &problem{
+			Problem: record.Problem{Namespace: "shop", StalePods: []string{"db-1"}}, owner: workload.Owner{Ref: manifest.RefOf(object), Metadata: object},
+		}
+		_, command := restartAdvice(stale, object, time.Unix(0, 0))
 		if manager := managedBy(object); manager != test.manager || !strings.HasSuffix(command, test.command) {
 			t.Errorf("%+v: got %q and %q", test, manager, command)
+		}
+	}
+}
+
+func TestAPodIsNotReplacedIfItCouldNotBeCreatedAgain(t *testing.T) {
+	for spec, want := range map[string]string{
+		"":                                     "kubectl get pod db -n shop -o yaml | kubectl replace --force -f -",
+		"ephemeralContainers: [{name: debug}]": "",
+	} {
+		if _, command := recreateAdvice(parse(t, "v1", "Pod", "", spec)); command != want {
+			t.Errorf("%s: got %q", spec, command)
 		}
 	}
 }
