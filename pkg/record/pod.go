@@ -5,7 +5,7 @@ type Pod struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	UID       string `json:"uid"`
-	// Workload is the rendered object that the Pod belongs to, as Kind/name.
+	// Workload is the rendered object that the Pod belongs to, as Kind/name. In an audit it is the top owner.
 	Workload   string      `json:"workload"`
 	Containers []Container `json:"containers"`
 }

@@ -4,9 +4,12 @@
 package audit_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"testing"
@@ -39,27 +42,27 @@ func BenchmarkRunningPods(b *testing.B) {
 	}
 	shell(b, workspace, "kubectl wait pods --all --for condition=Ready --timeout 5m && kubectl config use-context kz-test-far")
 
-	var audit, kubectl []float64
+	var audits, loops []usage
 	for b.Loop() {
-		took, _, output := shell(b, workspace, "kubectl-kz audit -o json")
-		audit = append(audit, took)
+		used, output := shell(b, workspace, "exec kubectl-kz audit -o json")
+		audits = append(audits, used)
 		if got := count(b, output, record.Observed); got != runningPods*2*keysPerSource {
 			b.Fatalf("audit observed %d values", got)
 		}
-		took, _, _ = shell(b, workspace, `kubectl get pods -o name | xargs -I {} kubectl exec {} -- cat /proc/self/environ`)
-		kubectl = append(kubectl, took)
+		used, _ = shell(b, workspace, `kubectl get pods -o name | xargs -I {} kubectl exec {} -- cat /proc/self/environ`)
+		loops = append(loops, used)
 	}
-	b.ReportMetric(median(audit), "audit-s")
-	b.ReportMetric(median(kubectl), "kubectl-s")
-	b.ReportMetric(median(kubectl)/median(audit), "times-as-fast")
-	b.ReportMetric(0, "ns/op")
+	report(b, audits)
+	b.ReportMetric(median(loops).wall.Seconds(), "kubectl-s")
+	b.ReportMetric(median(loops).cpu.Seconds(), "kubectl-cpu-s")
+	b.ReportMetric(median(loops).wall.Seconds()/median(audits).wall.Seconds(), "times-as-fast")
 }
 
 // BenchmarkAllNamespaces shows how time and memory grow. Its Pods are never scheduled.
 func BenchmarkAllNamespaces(b *testing.B) {
 	h := harness.New(b)
 	var workspaces []*harness.Workspace
-	for _, size := range []int{500, 5_000} {
+	for _, size := range []int{500, 1_500, 5_000} {
 		for len(workspaces)*appsPerNamespace*podsPerApp < size {
 			workspace := newWorkspace(b, h)
 			workspaces = append(workspaces, workspace)
@@ -70,17 +73,15 @@ func BenchmarkAllNamespaces(b *testing.B) {
 			harness.Must(b, group.Wait())
 		}
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			var seconds, peaks []float64
+			var audits []usage
 			for b.Loop() {
-				took, peak, output := shell(b, workspaces[0], "exec kubectl-kz audit -A -l bench=waiting -o json")
-				seconds, peaks = append(seconds, took), append(peaks, peak)
+				used, output := shell(b, workspaces[0], "exec kubectl-kz audit -A -l bench=waiting -o json")
+				audits = append(audits, used)
 				if got := count(b, output, record.NoEvidence); got != size*2*keysPerSource {
 					b.Fatalf("audit lists %d values", got)
 				}
 			}
-			b.ReportMetric(median(seconds), "audit-s")
-			b.ReportMetric(slices.Max(peaks), "peak-MiB")
-			b.ReportMetric(0, "ns/op")
+			report(b, audits)
 		})
 	}
 }
@@ -130,14 +131,36 @@ func createApp(ctx context.Context, h *harness.Harness, namespace, name string, 
 	return err
 }
 
-func shell(b *testing.B, workspace *harness.Workspace, script string) (seconds, peakMiB float64, stdout []byte) {
+// usage is what one run of a command cost.
+type usage struct {
+	wall, cpu time.Duration
+	peakMiB   float64
+}
+
+func median(runs []usage) usage {
+	return slices.SortedFunc(slices.Values(runs), func(a, b usage) int { return cmp.Compare(a.wall, b.wall) })[len(runs)/2]
+}
+
+func report(b *testing.B, audits []usage) {
+	b.Helper()
+	b.ReportMetric(median(audits).wall.Seconds(), "audit-s")
+	b.ReportMetric(median(audits).cpu.Seconds(), "audit-cpu-s")
+	b.ReportMetric(slices.MaxFunc(audits, func(a, b usage) int { return cmp.Compare(a.peakMiB, b.peakMiB) }).peakMiB, "peak-MiB")
+	b.ReportMetric(0, "ns/op")
+}
+
+func shell(b *testing.B, workspace *harness.Workspace, script string) (usage, []byte) {
 	b.Helper()
 	command := exec.CommandContext(b.Context(), "sh", "-c", script)
 	command.Env, command.Stderr = workspace.Env, b.Output()
+	// A child starts with its parent's peak memory, and this process has parsed large records. So that is reset.
+	debug.FreeOSMemory()
+	harness.Must(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	start := time.Now()
 	stdout, err := command.Output()
 	harness.Must(b, err)
-	return time.Since(start).Seconds(), float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024, stdout
+	state := command.ProcessState
+	return usage{time.Since(start), state.UserTime() + state.SystemTime(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}, stdout
 }
 
 func count(b *testing.B, output []byte, evidence record.Evidence) (values int) {
@@ -153,5 +176,3 @@ func count(b *testing.B, output []byte, evidence record.Evidence) (values int) {
 	}
 	return values
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
