@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -18,8 +19,12 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// auditTimeout is short, since a volume that is still behind after it is only "not checked".
-const auditTimeout = 15 * time.Second
+const (
+	// auditTimeout is short, since a volume that is still behind after it is only "not checked".
+	auditTimeout = 15 * time.Second
+	// auditMemoryGoal has Go collect early. An audit keeps every Pod and value until its end.
+	auditMemoryGoal = 200 << 20
+)
 
 func (a *app) auditCommand() *cobra.Command {
 	var (
@@ -47,6 +52,7 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 			if options.Scope.Owners, err = a.resolveObjects(args); err != nil {
 				return usageError(cmd, err)
 			}
+			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), auditMemoryGoal))
 			env := a.readEnv()
 			env.Observer = printer.AuditProgress{Progress: printer.NewQuietProgress(a.log)}
 			report, err := change.Audit(cmd.Context(), env, options)

@@ -1,11 +1,13 @@
 package record
 
 import (
+	"bufio"
 	"bytes"
 	_ "embed" // For the schema.
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 )
 
@@ -71,20 +73,55 @@ func (r Record) MarshalJSON() ([]byte, error) {
 		object.Changes, object.Risks = orEmpty(object.Changes), orEmpty(object.Risks)
 		return object
 	})
-	r.Pods = mapped(r.Pods, func(pod Pod) Pod {
-		pod.Containers = mapped(pod.Containers, func(container Container) Container {
-			container.Config = orEmpty(container.Config)
-			return container
-		})
-		return pod
-	})
+	r.Pods = mapped(r.Pods, withLists)
 
 	type fields Record // It has no methods, so this one is not called again.
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(fields(r))
+	err := newEncoder(&out).Encode(fields(r))
 	return out.Bytes(), err
+}
+
+func withLists(pod Pod) Pod {
+	pod.Containers = mapped(pod.Containers, func(container Container) Container {
+		container.Config = orEmpty(container.Config)
+		return container
+	})
+	return pod
+}
+
+// WriteJSON writes the record as indented JSON. It encodes one Pod at a time, since an audit can have thousands.
+func (r Record) WriteJSON(to io.Writer) error {
+	const podsField, podIndent = "\n  \"pods\": [", "    "
+	pods := r.Pods
+	r.Pods = nil
+	var rest, one bytes.Buffer
+	encoder := newEncoder(&rest)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(r); err != nil {
+		return err
+	}
+	out := bufio.NewWriter(to) // It keeps the first error for Flush.
+	_, _ = out.Write(rest.Next(bytes.Index(rest.Bytes(), []byte(podsField)) + len(podsField)))
+	encoder = newEncoder(&one)
+	encoder.SetIndent(podIndent, "  ")
+	for i, pod := range pods {
+		if err := encoder.Encode(withLists(pod)); err != nil {
+			return err
+		}
+		end := ","
+		if i == len(pods)-1 {
+			end = "\n  "
+		}
+		_, _ = fmt.Fprintf(out, "\n%s%s%s", podIndent, bytes.TrimSpace(one.Next(one.Len())), end)
+	}
+	_, _ = out.Write(rest.Bytes())
+	return out.Flush()
+}
+
+func newEncoder(to io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(to)
+	encoder.SetEscapeHTML(false)
+	return encoder
 }
 
 func orEmpty[T any](list []T) []T {

@@ -66,7 +66,13 @@ func (r *Result) add(pod *podCheck) {
 }
 
 func (c containerCheck) matching(test func(finding) bool) []finding {
-	return slices.DeleteFunc(c.findings(), func(f finding) bool { return !test(f) })
+	var matches []finding
+	for _, f := range c.findings() {
+		if test(f) {
+			matches = append(matches, f)
+		}
+	}
+	return matches
 }
 
 // confirmedByEndpoint reports whether the app's own endpoint has confirmed a finding's key.

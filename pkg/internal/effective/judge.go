@@ -43,7 +43,7 @@ func unknown(v value, reason string) finding {
 }
 
 func (s *containerView) judgeAll(seen observation) []finding {
-	var findings []finding
+	findings := make([]finding, 0, len(s.values))
 	for _, v := range s.values {
 		f := s.judge(v, seen)
 		if f.Verdict == record.Unknown && !v.followsSource() {

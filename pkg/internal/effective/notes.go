@@ -12,8 +12,9 @@ import (
 
 // unchecked is one thing that kz could not check, in however many Pods.
 type unchecked struct {
-	cause, next     string
-	workloads, keys []string
+	cause, next string
+	workloads   []string
+	keys        map[[2]string]bool
 	// unknown is false while the API has settled every value.
 	unknown bool
 }
@@ -45,7 +46,7 @@ func (c *checker) notCheckedNotes(pods []*podCheck) []record.Note {
 					continue
 				}
 				if byCause[cause] == nil {
-					causes, byCause[cause] = append(causes, cause), &unchecked{cause: cause, next: next}
+					causes, byCause[cause] = append(causes, cause), &unchecked{cause: cause, next: next, keys: map[[2]string]bool{}}
 				}
 				byCause[cause].add(name, f)
 			}
@@ -101,16 +102,25 @@ func (c *checker) howToObserve(unobserved error) string {
 }
 
 func (u *unchecked) add(workload string, f finding) {
-	u.workloads = append(u.workloads, workload)
+	if len(u.workloads) == 0 || u.workloads[len(u.workloads)-1] != workload { // Pods come in the order of their workloads.
+		u.workloads = append(u.workloads, workload)
+	}
 	if f.Verdict == record.Unknown || f.refreshed {
-		u.keys = append(u.keys, f.Source+" "+f.Key)
+		u.keys[[2]string{f.Source, f.Key}] = true
 	}
 	u.unknown = u.unknown || f.Verdict == record.Unknown
 }
 
 func (u *unchecked) String() string {
-	slices.Sort(u.keys)
-	workloads, keys := manifest.Names("workload", slices.Compact(u.workloads)), manifest.Names("key", slices.Compact(u.keys))
+	var names []string
+	for key := range u.keys {
+		names = append(names, key[0]+" "+key[1])
+	}
+	slices.Sort(names)
+	workloads, keys := manifest.Names("workload", u.workloads), manifest.Names("key", names)
+	if len(names) > maxValuesShown {
+		keys = manifest.Count(len(names), "key")
+	}
 	var message string
 	switch {
 	case u.cause == notReloaded:

@@ -47,7 +47,7 @@ type containerCheck struct {
 	held, answers []finding
 }
 
-func (c containerCheck) findings() []finding { return slices.Concat(c.held, c.answers) }
+func (c containerCheck) findings() []finding { return append(slices.Clip(c.held), c.answers...) }
 
 func (p *podCheck) has(test func(finding) bool) bool {
 	return slices.ContainsFunc(p.containers, func(c containerCheck) bool {
@@ -184,7 +184,7 @@ func (p *podCheck) record() record.Pod {
 	for _, check := range p.containers {
 		container := record.Container{
 			Name: check.status.Name, Image: check.image, ImageID: check.status.ImageID, ContainerID: check.status.ContainerID,
-			Config: []record.Config{},
+			Config: make([]record.Config, 0, len(check.held)+len(check.answers)),
 		}
 		for _, f := range check.findings() {
 			container.Config = append(container.Config, f.Config)

@@ -42,7 +42,7 @@ func (c *Checker) awaitSteady(ctx context.Context, targets []rollout.Target) (ro
 			return result, err
 		}
 		err = rollout.Confirm(ctx, c.Cluster, targets, result.Pods, time.Until(result.ConfirmAt))
-		if err == nil || ctx.Err() != nil || relapses == maxRelapses {
+		if err == nil || ctx.Err() != nil || relapses == maxRetries {
 			return result, err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 // Printer writes to one stream. It is safe for concurrent use, and remembers the first write that failed, for [Printer.Err].
@@ -65,6 +66,10 @@ func (p *Printer) Block(indent, text string) {
 func (p *Printer) JSON(document any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if rec, ok := document.(*record.Record); ok && p.err == nil {
+		p.err = rec.WriteJSON(p.out)
+		return
+	}
 	encoder := json.NewEncoder(p.out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

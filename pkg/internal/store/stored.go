@@ -45,12 +45,8 @@ func parseStored(place string, document, envelope []byte) (*Stored, error) {
 
 // encodeRecord returns the record as it is stored, and its envelope if there is a signer.
 func encodeRecord(rec *record.Record, signer *Signer) (document, envelope []byte, err error) {
-	compact, err := rec.MarshalJSON()
-	if err != nil {
-		return nil, nil, err
-	}
 	var indented bytes.Buffer
-	if err := json.Indent(&indented, compact, "", "  "); err != nil {
+	if err := rec.WriteJSON(&indented); err != nil {
 		return nil, nil, err
 	}
 	if signer != nil {
