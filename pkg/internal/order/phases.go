@@ -18,8 +18,8 @@ type Phase struct {
 	Entries []*changeset.Entry
 }
 
-// All returns what the phase writes.
-func (p Phase) All() []*changeset.Entry { return slices.Concat(p.Needs, p.Entries) }
+// All returns what the phase writes, its own entries first.
+func (p Phase) All() []*changeset.Entry { return slices.Concat(p.Entries, p.Needs) }
 
 // Schedule is the order of a change.
 type Schedule struct {

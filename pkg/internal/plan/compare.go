@@ -84,11 +84,3 @@ func (l *Live) whyIncomparable(entry *changeset.Entry, besideFlux bool) string {
 	}
 	return ""
 }
-
-func (l *Live) without(refs []manifest.Ref) *Live {
-	isSkipped := func(entry *changeset.Entry) bool { return slices.Contains(refs, entry.Ref) }
-	rest := *l
-	rest.entries, rest.readable = slices.DeleteFunc(slices.Clone(l.entries), isSkipped), slices.DeleteFunc(slices.Clone(l.readable), isSkipped)
-	rest.refusals = slices.DeleteFunc(slices.Clone(l.refusals), func(r Refusal) bool { return slices.Contains(refs, r.Object) })
-	return &rest
-}

@@ -1,6 +1,7 @@
 package printer
 
 import (
+	"slices"
 	"cmp"
 	_ "embed" // For the page's template.
 	"html/template"
@@ -28,7 +29,7 @@ type page struct {
 	Unfolded bool
 }
 
-// span is one stage on the timeline. Start and Length are percentages of the run.
+// span is one stage or phase on the timeline. Start and Length are percentages of the run.
 type span struct {
 	Layer         string
 	Cells         []styled
@@ -48,7 +49,7 @@ func (p *Printer) RecordHTML(evidence Evidence) error {
 	c := newCard(evidence)
 	content := page{card: c, Style: pageStyle, Grids: podGrids(evidence.Record), Unfolded: len(c.Changes) <= maxOpenChanges}
 	if !isVerify(evidence.Record) {
-		content.Timeline = timeline(evidence.Stages, c.Stages)
+		content.Timeline = timeline(evidence.Record, c.Stages)
 	}
 	var out strings.Builder
 	if err = layout.Execute(&out, content); err == nil {
@@ -70,7 +71,8 @@ func tone(s styled) string {
 	return map[style]string{green: "good", red: "bad", yellow: "warn", cyan: "info", faint: "muted"}[s.style]
 }
 
-func timeline(stages []record.Stage, table section) []span {
+func timeline(rec *record.Record, table section) []span {
+	stages := rec.Stages
 	layers := map[record.StageName]string{
 		record.StageRender: "Source, manifest", record.StageDryRun: "API", record.StageDiff: "API", record.StageApply: "API",
 		record.StageRollout: "Platform", record.StageConfig: "Process", record.StageProbes: "Behaviour",
@@ -84,6 +86,14 @@ func timeline(stages []record.Stage, table section) []span {
 		spans[i] = span{Layer: layers[stage.Name], Cells: table.Rows[i], Start: elapsed, Length: stage.Seconds}
 		elapsed += stage.Seconds
 		total = max(total, elapsed)
+	}
+	if !rec.DryRun && len(rec.Phases) > 0 {
+		phases := phaseSpans(rec)
+		for _, phase := range phases {
+			total = max(total, phase.Start+phase.Length)
+		}
+		apply := slices.IndexFunc(stages, func(stage record.Stage) bool { return stage.Name == record.StageApply })
+		spans = slices.Insert(spans, apply+1, phases...)
 	}
 	for i := range spans {
 		spans[i].Start *= 100 / cmp.Or(total, 1)

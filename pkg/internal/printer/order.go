@@ -28,6 +28,19 @@ func phasesSection(rec *record.Record, planned bool) section {
 	})
 }
 
+// phaseSpans places the phases on the timeline, in seconds since the first stage began.
+func phaseSpans(rec *record.Record) []span {
+	rows := phasesSection(rec, false).Rows
+	spans := make([]span, len(rows))
+	for i, phase := range rec.Phases {
+		spans[i] = span{Layer: "Phase", Cells: rows[i], Length: phase.Seconds}
+		if !phase.Started.IsZero() && len(rec.Stages) > 0 {
+			spans[i].Start = max(phase.Started.Sub(rec.Stages[0].Started).Seconds(), 0)
+		}
+	}
+	return spans
+}
+
 func hooksSection(rec *record.Record, planned bool) section {
 	return sectionOf("Hooks", heading("Hook", "Annotation", "Result", "Why"), rec.Hooks, func(hook record.Hook) []styled {
 		result := word(hook.Status)
