@@ -58,9 +58,9 @@ func conflicts(entry *changeset.Entry, patch *changeset.Patch, result *unstructu
 
 // valuesAt returns the path itself or, for a map that the server tracks as one field, the paths of the values in it.
 func valuesAt(content map[string]any, path fieldpath.Path) []fieldpath.Path {
-	value, _, found := changeset.Locate(content, path)
+	value, _, _ := changeset.Locate(content, path)
 	fields, isMap := value.(map[string]any)
-	if found && !isMap {
+	if value != nil && !isMap {
 		return []fieldpath.Path{path}
 	}
 	var paths []fieldpath.Path

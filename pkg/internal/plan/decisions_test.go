@@ -49,6 +49,7 @@ func TestConflictsAndKeptFields(t *testing.T) {
 		"a foreign value is overwritten": {last: "size: 1", desired: "size: 1", live: "size: 2", manager: "tuner", fields: size, conflicts: []string{"spec.size"}},
 		"a foreign value is blanked":     {last: `size: ""`, desired: `size: ""`, live: "size: 2", manager: "tuner", fields: size, conflicts: []string{"spec.size"}},
 		"a foreign value is removed":     {last: "size: 1", live: "size: 2", manager: "tuner", fields: size, conflicts: []string{"spec.size"}},
+		"somebody has left a null":       {last: "size: 1", desired: "size: 1", live: "size: null", manager: "tuner", fields: size},
 		"the overlay comes to agree":     {last: "size: 1", desired: "size: 2", live: "size: 2", manager: "tuner", fields: size},
 		"a shared value changes":         {last: "size: 2", desired: "size: 3", live: "size: 2", manager: "tuner", fields: size},
 		"it is only spelled differently": {last: "size: 0.5", desired: "size: 1", live: "size: 500m", manager: "tuner", fields: size, ours: size},

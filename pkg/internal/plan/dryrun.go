@@ -37,7 +37,9 @@ func (p *Planner) dryRunUpdate(ctx context.Context, entry *changeset.Entry) answ
 	if patch == nil || len(patch.Retired) == 0 {
 		applied.result, applied.err = entry.SendOver(ctx, p.Cluster, entry.Live, p.asDryRun())
 	}
-	if isFinal(applied.err) || patch == nil && applied.err == nil && p.isOnlyManager(entry) && onlySetsValues(entry, applied.result) {
+	// Whoever only removes a field does not become a manager, and may leave an empty block that nobody owns.
+	isUntouched := p.isOnlyManager(entry) && (entry.Autoscaled || p.owned[entry.Ref].LiveDigest == manifest.Digest(entry.Live))
+	if isFinal(applied.err) || patch == nil && applied.err == nil && isUntouched && onlySetsValues(entry, applied.result) {
 		return applied
 	}
 
@@ -98,7 +100,7 @@ func repeatsKey(err error) bool {
 	return kube.IsSchemaMismatch(err) && strings.Contains(err.Error(), "duplicate entries for key")
 }
 
-// isOnlyManager reports whether the release's managed fields are still all that it last declared, and nobody shares them.
+// isOnlyManager reports whether nobody else owns a field that the overlay could set.
 func (p *Planner) isOnlyManager(entry *changeset.Entry) bool {
 	managers := manifest.Managers(entry.Live)
 	return (len(managers) > 0 || p.owned[entry.Ref].Bare) && !slices.ContainsFunc(managers, func(owner metav1.ManagedFieldsEntry) bool {
