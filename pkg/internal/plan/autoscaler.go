@@ -81,23 +81,23 @@ func declaresReplicas(entry *changeset.Entry) bool {
 	return manifest.MapAt(entry.Desired.Object, "spec")["replicas"] != nil
 }
 
-// forecastPrunedAutoscalers gives the overlay's count back to each workload whose autoscalers will be pruned. That has
+// predictPrunedAutoscalers gives the overlay's count back to each workload whose autoscalers will be pruned. That has
 // to be known before the dry-run. A workload that declares no count keeps the one that it has.
-func (p *Planner) forecastPrunedAutoscalers(ctx context.Context, live *Live, left []manifest.Owned) error {
+func (p *Planner) predictPrunedAutoscalers(ctx context.Context, live *Live, left []manifest.Owned) error {
 	mayReclaim := func(entry *changeset.Entry) bool { return entry.Autoscaled && declaresReplicas(entry) }
 	if !p.Options.Prune || len(left) == 0 || !slices.ContainsFunc(live.readable, mayReclaim) {
 		return nil
 	}
-	forecast := &Plan{Entries: live.entries}
-	err := p.planRemovals(ctx, forecast, left)
+	predicted := &Plan{Entries: live.entries}
+	err := p.planRemovals(ctx, predicted, left)
 	for _, entry := range changeset.Filter(live.readable, mayReclaim) {
-		entry.PrunedAutoscalers = live.autoscalers.prunedBy(forecast, entry)
+		entry.PrunedAutoscalers = live.autoscalers.prunedBy(predicted, entry)
 		entry.Autoscaled = len(entry.PrunedAutoscalers) == 0
 	}
 	return err
 }
 
-// confirmPruned replaces the forecast by the plan's own removals.
+// confirmPruned replaces the prediction by the plan's own removals.
 func (a autoscalers) confirmPruned(plan *Plan) {
 	for _, entry := range plan.Entries {
 		if len(entry.PrunedAutoscalers) > 0 {

@@ -246,14 +246,14 @@ func TestNeededBy(t *testing.T) {
 		"a missing permission": {subject: cart, refusal: `cannot patch resource "carts" in API group "kz.test"`, others: []*changeset.Entry{entry(record.Update, crd)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			said := answer{entry: entry(record.Create, test.subject)}
+			resp := response{entry: entry(record.Create, test.subject)}
 			if test.refusal != "" {
-				said.err = apierrors.NewForbidden(schema.GroupResource{Resource: "things"}, "it", errors.New(test.refusal))
+				resp.err = apierrors.NewForbidden(schema.GroupResource{Resource: "things"}, "it", errors.New(test.refusal))
 			}
 			if test.circular {
-				test.others[0].Needs = []*changeset.Entry{said.entry}
+				test.others[0].Needs = []*changeset.Entry{resp.entry}
 			}
-			first, inApply := findPrerequisites(append(test.others, said.entry)).neededBy(said)
+			first, inApply := findPrerequisites(append(test.others, resp.entry)).neededBy(resp)
 			if first, inApply := strings.Join(refNames(first), " "), strings.Join(refNames(inApply), " "); first != test.first || inApply != test.inApply {
 				t.Errorf("first %q and in the apply %q, want %q and %q", first, inApply, test.first, test.inApply)
 			}

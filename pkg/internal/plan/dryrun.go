@@ -18,21 +18,21 @@ import (
 func (p *Planner) asDryRun() kube.Write { return kube.Write{Manager: p.manager(), DryRun: true} }
 
 // dryRunCreate returns the new object as the server would store it.
-func (p *Planner) dryRunCreate(ctx context.Context, entry *changeset.Entry) answer {
-	said := answer{entry: entry}
-	if said.result, _, said.err = entry.SendNew(ctx, p.Cluster, p.asDryRun()); repeatsKey(said.err) {
+func (p *Planner) dryRunCreate(ctx context.Context, entry *changeset.Entry) response {
+	resp := response{entry: entry}
+	if resp.result, _, resp.err = entry.SendNew(ctx, p.Cluster, p.asDryRun()); repeatsKey(resp.err) {
 		entry.Patch = &changeset.Patch{}
-		said.result, _, said.err = entry.SendNew(ctx, p.Cluster, p.asDryRun())
+		resp.result, _, resp.err = entry.SendNew(ctx, p.Cluster, p.asDryRun())
 	}
-	return said
+	return resp
 }
 
 // dryRunUpdate returns the object that kubectl's three-way merge would leave, and settles how the entry is written:
 // by a server-side apply if that ends there too, and otherwise by a patch.
-func (p *Planner) dryRunUpdate(ctx context.Context, entry *changeset.Entry) answer {
+func (p *Planner) dryRunUpdate(ctx context.Context, entry *changeset.Entry) response {
 	entry.Patch = nil
 	patch := p.handover(entry)
-	applied := answer{entry: entry}
+	applied := response{entry: entry}
 	// The server answers an apply with HTTP 500 while a manager's entry names a version that it no longer has.
 	if patch == nil || len(patch.Retired) == 0 {
 		applied.result, applied.err = entry.SendOver(ctx, p.Cluster, entry.Live, p.asDryRun())
@@ -56,19 +56,19 @@ func (p *Planner) dryRunUpdate(ctx context.Context, entry *changeset.Entry) answ
 }
 
 // dryRunPatch makes the merge here, and asks the server about the outcome. The patch and applied may be nil.
-func (p *Planner) dryRunPatch(ctx context.Context, entry *changeset.Entry, patch *changeset.Patch, applied *unstructured.Unstructured) answer {
-	said := answer{entry: entry}
-	said.kept, said.lastErr = p.setPatch(entry, patch)
+func (p *Planner) dryRunPatch(ctx context.Context, entry *changeset.Entry, patch *changeset.Patch, applied *unstructured.Unstructured) response {
+	resp := response{entry: entry}
+	resp.kept, resp.lastErr = p.setPatch(entry, patch)
 	if applied != nil {
 		entry.Patch.Declared = changeset.AppliedBy(applied.GetManagedFields(), p.manager())
 	}
-	said.result, said.err = entry.SendOver(ctx, p.Cluster, entry.Live, p.asDryRun())
-	if apierrors.IsInvalid(said.err) && len(said.kept) > 0 {
-		entry.Patch.Keep, said.kept = nil, nil // A field may not be valid without the rest of its block.
-		said.result, said.err = entry.SendOver(ctx, p.Cluster, entry.Live, p.asDryRun())
+	resp.result, resp.err = entry.SendOver(ctx, p.Cluster, entry.Live, p.asDryRun())
+	if apierrors.IsInvalid(resp.err) && len(resp.kept) > 0 {
+		entry.Patch.Keep, resp.kept = nil, nil // A field may not be valid without the rest of its block.
+		resp.result, resp.err = entry.SendOver(ctx, p.Cluster, entry.Live, p.asDryRun())
 	}
-	said.patch = entry.Patch
-	return said
+	resp.patch = entry.Patch
+	return resp
 }
 
 // setPatch completes a handover, which may be nil, and makes it the entry's patch.

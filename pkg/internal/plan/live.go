@@ -68,12 +68,12 @@ func (p *Planner) readLive(ctx context.Context, entries []*changeset.Entry) map[
 		for i, entry := range members {
 			names[i] = entry.Ref.Name
 		}
-		answers := p.Cluster.GetAll(ctx, resource, members[0].Ref.Namespace, names)
+		responses := p.Cluster.GetAll(ctx, resource, members[0].Ref.Namespace, names)
 		mu.Lock()
 		defer mu.Unlock()
-		for i, answer := range answers {
-			members[i].Live, failures[members[i]] = answer.Object, answer.Err
-			p.Secrets.AddObject(answer.Object)
+		for i, response := range responses {
+			members[i].Live, failures[members[i]] = response.Object, response.Err
+			p.Secrets.AddObject(response.Object)
 		}
 	})
 	return failures

@@ -76,7 +76,7 @@ func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) 
 		p.owned[object.Ref] = object
 	}
 	left := leftBehind(slices.Concat(plan.Entries, plan.Idle), owned)
-	if err := p.forecastPrunedAutoscalers(ctx, live, left); err != nil {
+	if err := p.predictPrunedAutoscalers(ctx, live, left); err != nil {
 		return nil, err
 	}
 	var changed []*changeset.Entry
@@ -88,9 +88,9 @@ func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) 
 
 	var predecessors sync.WaitGroup
 	predecessors.Go(func() { p.readPredecessors(ctx, live.readable, owned) })
-	answers := p.ask(ctx, changed, findPrerequisites(plan.Entries))
+	responses := p.dryRunAll(ctx, changed, findPrerequisites(plan.Entries))
 	predecessors.Wait()
-	if err := p.judge(plan, answers); err != nil {
+	if err := p.evaluate(plan, responses); err != nil {
 		return nil, err
 	}
 	if err := p.guardReplacements(ctx, plan); err != nil {

@@ -75,8 +75,8 @@ func podDependencies(entry *changeset.Entry) []manifest.Ref {
 	}
 }
 
-// judgePod refuses a workload whose Pods will be refused, unless that may no longer hold when they are made.
-func (p *Plan) judgePod(entry *changeset.Entry, err error) {
+// checkPod refuses a workload whose Pods will be refused, unless that may no longer hold when they are made.
+func (p *Plan) checkPod(entry *changeset.Entry, err error) {
 	cause := causeOf(err)
 	switch _, missing := missingPermission(err); {
 	case missing:

@@ -41,20 +41,20 @@ func (p prerequisites) newContainersOf(entry *changeset.Entry) []*changeset.Entr
 
 // neededBy returns the prerequisites that could change an answer: those to write before the server is asked again,
 // and those that only the apply may write. kz cannot undo a rollout or a replacement.
-func (p prerequisites) neededBy(said answer) (first, inApply []*changeset.Entry) {
-	if _, forbidden := missingPermission(said.err); forbidden {
+func (p prerequisites) neededBy(resp response) (first, inApply []*changeset.Entry) {
+	if _, forbidden := missingPermission(resp.err); forbidden {
 		return nil, nil
 	}
 	// The answer for a custom resource holds only for the current schema, even if it is a yes.
-	cures := changeset.Filter(p.containers, func(crd *changeset.Entry) bool { return crd.Defines(said.entry) })
+	cures := changeset.Filter(p.containers, func(crd *changeset.Entry) bool { return crd.Defines(resp.entry) })
 	if len(cures) == 0 {
-		cures = said.cures(p.all)
+		cures = resp.cures(p.all)
 	}
 	for _, cure := range cures {
 		// The operator of a new kind most likely comes with this change too, and does not run before the apply.
 		awaitsOperator := slices.ContainsFunc(p.newCRDs, func(crd *changeset.Entry) bool { return crd.Defines(cure) })
 		switch {
-		case cure.WaitsFor(said.entry): // Neither could ever be written.
+		case cure.WaitsFor(resp.entry): // Neither could ever be written.
 		case cure.Action == record.Replace, workload.RawTemplate(cure.Desired) != nil, awaitsOperator:
 			inApply = append(inApply, cure)
 		default:
@@ -65,14 +65,14 @@ func (p prerequisites) neededBy(said answer) (first, inApply []*changeset.Entry)
 }
 
 // cures returns those of the entries whose write may turn the answer into a yes.
-func (a answer) cures(entries []*changeset.Entry) []*changeset.Entry {
-	if a.admissionErr() == nil {
+func (r response) cures(entries []*changeset.Entry) []*changeset.Entry {
+	if r.admissionErr() == nil {
 		return nil
 	}
 	isParameter := func(entry *changeset.Entry) bool {
-		return entry != a.entry && entry.Ref.Name == a.policyParameter && (entry.Is(manifest.ConfigMap) || manifest.IsCustom(entry.Ref.GroupKind()))
+		return entry != r.entry && entry.Ref.Name == r.policyParameter && (entry.Is(manifest.ConfigMap) || manifest.IsCustom(entry.Ref.GroupKind()))
 	}
-	return append(a.entry.Cures(a.admissionErr(), entries), changeset.Filter(entries, isParameter)...)
+	return append(r.entry.Cures(r.admissionErr(), entries), changeset.Filter(entries, isParameter)...)
 }
 
 var policyBinding = regexp.MustCompile(`ValidatingAdmissionPolicy '[^']*' with binding '([^']+)'`)

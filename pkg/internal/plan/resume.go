@@ -53,11 +53,11 @@ func (p *Plan) Unjudged() string {
 func (p *Planner) Resume(ctx context.Context, plan *Plan, timeout time.Duration) error {
 	ready := changeset.Filter(plan.Deferred(), hasPrerequisites)
 	start := time.Now()
-	answers := make([]answer, len(ready))
+	responses := make([]response, len(ready))
 	kube.Each(ready, func(i int, entry *changeset.Entry) {
 		for pause := retryInterval; ; pause = min(pause+pause/2, time.Second) {
-			answers[i] = p.askAgain(ctx, entry)
-			if time.Since(start) >= delayFor(answers[i], timeout) || kube.Sleep(ctx, pause) != nil {
+			responses[i] = p.retryDryRun(ctx, entry)
+			if time.Since(start) >= delayFor(responses[i], timeout) || kube.Sleep(ctx, pause) != nil {
 				return
 			}
 		}
@@ -65,31 +65,31 @@ func (p *Planner) Resume(ctx context.Context, plan *Plan, timeout time.Duration)
 	for _, entry := range ready {
 		entry.Prerequisites = append(entry.Prerequisites, entry.Needs...)
 	}
-	return p.judge(plan, answers)
+	return p.evaluate(plan, responses)
 }
 
-func (p *Planner) askAgain(ctx context.Context, entry *changeset.Entry) answer {
+func (p *Planner) retryDryRun(ctx context.Context, entry *changeset.Entry) response {
 	// The object was read in another version, as its CRD did not have this one yet.
 	if entry.Live != nil && entry.Live.GetAPIVersion() != entry.Desired.GetAPIVersion() {
 		converted, err := p.Cluster.Get(ctx, entry.Resource, entry.Ref.Namespace, entry.Ref.Name)
 		if err != nil {
-			return answer{entry: entry, err: err}
+			return response{entry: entry, err: err}
 		}
 		if converted != nil && converted.GetResourceVersion() == entry.Live.GetResourceVersion() {
 			entry.Live = converted
 		}
 	}
-	return p.askAbout(ctx, entry)
+	return p.dryRun(ctx, entry)
 }
 
 // delayFor returns how long an answer may only mean that the prerequisites have not taken effect yet.
-func delayFor(said answer, timeout time.Duration) time.Duration {
-	refusal, needs := said.admissionErr(), said.entry.Needs
+func delayFor(resp response, timeout time.Duration) time.Duration {
+	refusal, needs := resp.admissionErr(), resp.entry.Needs
 	if refusal == nil {
 		return 0
 	}
 	// A new Namespace has no earlier rules to forget. It only takes a moment to get its ServiceAccount.
-	cures := changeset.Filter(said.cures(needs), func(cure *changeset.Entry) bool { return !cure.Is(manifest.Namespace) || cure.Live != nil })
+	cures := changeset.Filter(resp.cures(needs), func(cure *changeset.Entry) bool { return !cure.Is(manifest.Namespace) || cure.Live != nil })
 	if len(cures) == 0 && !lacksDefaultAccount(refusal) {
 		return 0
 	}

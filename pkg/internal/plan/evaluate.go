@@ -12,36 +12,36 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// judge turns the server's answers into actions and refusals.
-func (p *Planner) judge(plan *Plan, answers []answer) error {
-	for _, said := range answers {
-		for _, err := range []error{said.err, said.podErr} {
+// evaluate turns the server's responses into actions and refusals.
+func (p *Planner) evaluate(plan *Plan, responses []response) error {
+	for _, resp := range responses {
+		for _, err := range []error{resp.err, resp.podErr} {
 			if err != nil && !kube.IsRefusal(err) {
-				return p.Cluster.Unreachable(fmt.Errorf("dry-run of %s: %w", said.entry.Ref, err))
+				return p.Cluster.Unreachable(fmt.Errorf("dry-run of %s: %w", resp.entry.Ref, err))
 			}
 		}
-		p.settleAction(said)
+		p.setAction(resp)
 	}
 	// Only now is it known which objects this change updates.
 	pending := findPrerequisites(plan.Entries)
-	for _, said := range answers {
-		if said.unasked {
+	for _, resp := range responses {
+		if resp.deferred {
 			continue
 		}
-		entry := said.entry
-		first, inApply := pending.neededBy(said)
+		entry := resp.entry
+		first, inApply := pending.neededBy(resp)
 		switch entry.Needs = first; {
 		case len(first) > 0:
 		case len(inApply) > 0 && entry.Action != record.Replace:
 			plan.notChecked(fmt.Sprintf("whether the server will accept %s once %s is written; for now it says: %s",
-				entry.Ref, manifest.Some(refNames(inApply)), causeOf(said.admissionErr())))
+				entry.Ref, manifest.Some(refNames(inApply)), causeOf(resp.admissionErr())))
 		default:
-			p.judgeAnswer(plan, said)
+			p.checkResponse(plan, resp)
 		}
-		plan.refuseConflicts(entry, said.conflicts)
-		plan.noteKept(entry, said.kept)
-		if said.lastErr != nil && !p.isOnlyManager(entry) {
-			plan.notChecked(fmt.Sprintf("whether a field that left the overlay, and that somebody else has changed, is still live: %v", said.lastErr))
+		plan.refuseConflicts(entry, resp.conflicts)
+		plan.noteKept(entry, resp.kept)
+		if resp.lastErr != nil && !p.isOnlyManager(entry) {
+			plan.notChecked(fmt.Sprintf("whether a field that left the overlay, and that somebody else has changed, is still live: %v", resp.lastErr))
 		}
 	}
 	return nil
@@ -55,51 +55,51 @@ func refNames(entries []*changeset.Entry) []string {
 	return names
 }
 
-func (p *Planner) settleAction(said answer) {
-	entry := said.entry
+func (p *Planner) setAction(resp response) {
+	entry := resp.entry
 	switch {
-	case said.replaces():
+	case resp.replaces():
 		if spec := manifest.MapAt(entry.Desired.Object, "spec"); entry.Autoscaled && spec != nil {
 			spec["replicas"] = manifest.MapAt(entry.Live.Object, "spec")["replicas"] // The new object would start with one.
 		}
 		p.estimateReplacement(entry)
-		entry.Action, entry.Immutable, entry.Patch = record.Replace, said.immutable, nil
-		if said.repeatsKey {
+		entry.Action, entry.Immutable, entry.Patch = record.Replace, resp.immutable, nil
+		if resp.repeatsKey {
 			entry.Patch = &changeset.Patch{}
 		}
-	case said.result == nil:
+	case resp.result == nil:
 		p.estimate(entry)
 		// kubectl apply sends nothing for an object that is as declared, so it needs no right to write it.
-		if entry.Action == record.Unchanged && apierrors.IsForbidden(said.err) {
+		if entry.Action == record.Unchanged && apierrors.IsForbidden(resp.err) {
 			entry.Write, entry.Patch, entry.Bare = false, nil, false
 		}
 	case entry.Live == nil:
-		entry.Result = said.result
-	case !manifest.SameContent(entry.Live, said.result):
-		entry.Action, entry.Write, entry.Result = record.Update, true, said.result
+		entry.Result = resp.result
+	case !manifest.SameContent(entry.Live, resp.result):
+		entry.Action, entry.Write, entry.Result = record.Update, true, resp.result
 	default:
 		before := changeset.AppliedBy(entry.Live.GetManagedFields(), p.manager())
 		entry.Action, entry.Result = record.Unchanged, entry.Live
 		entry.Write = p.handover(entry) != nil || len(entry.PrunedAutoscalers) > 0 ||
-			!before.Equals(changeset.AppliedBy(said.result.GetManagedFields(), p.manager()))
+			!before.Equals(changeset.AppliedBy(resp.result.GetManagedFields(), p.manager()))
 	}
 }
 
-func (p *Planner) judgeAnswer(plan *Plan, said answer) {
-	entry := said.entry
-	if said.err != nil && entry.Write {
-		plan.refusals = append(plan.refusals, serverRefusal(entry, said.err))
+func (p *Planner) checkResponse(plan *Plan, resp response) {
+	entry := resp.entry
+	if resp.err != nil && entry.Write {
+		plan.refusals = append(plan.refusals, serverRefusal(entry, resp.err))
 		return
 	}
 	if entry.Action == record.Replace && !entry.Recreate {
-		p.judgeReplacement(plan, entry)
+		p.checkReplacement(plan, entry)
 	}
-	if said.podErr != nil {
-		plan.judgePod(entry, said.podErr)
+	if resp.podErr != nil {
+		plan.checkPod(entry, resp.podErr)
 	}
 }
 
-func (p *Planner) judgeReplacement(plan *Plan, entry *changeset.Entry) {
+func (p *Planner) checkReplacement(plan *Plan, entry *changeset.Entry) {
 	cause := strings.Join(entry.Immutable, ", ") + " cannot be changed in place"
 	keep := manifest.KeepMark(entry.Live)
 	switch loss := changeset.DataLoss(entry.Live); {

@@ -14,8 +14,8 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// answer is what the server said of one entry.
-type answer struct {
+// response is the result of the dry-run of one entry.
+type response struct {
 	entry  *changeset.Entry
 	result *unstructured.Unstructured
 	err    error
@@ -27,8 +27,8 @@ type answer struct {
 	policyParameter string
 	// repeatsKey is true if no server-side apply can write the manifest.
 	repeatsKey bool
-	// unasked is true if the server lacks the entry's namespace or kind.
-	unasked bool
+	// deferred is true if the server lacks the entry's namespace or kind.
+	deferred bool
 
 	// patch is set if kz made the three-way merge itself, however the entry is then written.
 	patch           *changeset.Patch
@@ -37,60 +37,60 @@ type answer struct {
 	lastErr error
 }
 
-func (a answer) replaces() bool {
-	return len(a.immutable) > 0 || a.entry.Recreate && a.entry.Live != nil
+func (r response) replaces() bool {
+	return len(r.immutable) > 0 || r.entry.Recreate && r.entry.Live != nil
 }
 
 // admissionErr returns the refusal of the object, or else of its Pod. That a Pod finds no room for now is none.
-func (a answer) admissionErr() error {
-	if a.err == nil && !lacksRoom(a.podErr) {
-		return a.podErr
+func (r response) admissionErr() error {
+	if r.err == nil && !lacksRoom(r.podErr) {
+		return r.podErr
 	}
-	return a.err
+	return r.err
 }
 
-// ask dry-runs the entries in parallel.
-func (p *Planner) ask(ctx context.Context, entries []*changeset.Entry, first prerequisites) []answer {
-	answers := make([]answer, len(entries))
+// dryRunAll dry-runs the entries in parallel.
+func (p *Planner) dryRunAll(ctx context.Context, entries []*changeset.Entry, first prerequisites) []response {
+	responses := make([]response, len(entries))
 	kube.Each(entries, func(i int, entry *changeset.Entry) {
 		if entry.Needs = first.newContainersOf(entry); len(entry.Needs) > 0 {
-			answers[i] = answer{entry: entry, unasked: true}
+			responses[i] = response{entry: entry, deferred: true}
 		} else {
-			answers[i] = p.askAbout(ctx, entry)
+			responses[i] = p.dryRun(ctx, entry)
 		}
 	})
-	return answers
+	return responses
 }
 
-func (p *Planner) askAbout(ctx context.Context, entry *changeset.Entry) answer {
-	var said answer
+func (p *Planner) dryRun(ctx context.Context, entry *changeset.Entry) response {
+	var resp response
 	switch {
 	case entry.Live == nil:
-		said = p.dryRunCreate(ctx, entry)
+		resp = p.dryRunCreate(ctx, entry)
 	case entry.Recreate:
-		said = answer{entry: entry}
+		resp = response{entry: entry}
 	default:
-		said = p.dryRunUpdate(ctx, entry)
-		said.immutable = immutableFields(said.err)
+		resp = p.dryRunUpdate(ctx, entry)
+		resp.immutable = immutableFields(resp.err)
 	}
-	if said.replaces() {
-		said.kept, said.err = nil, p.dryRunReplacement(ctx, entry)
-	} else if said.patch != nil && !p.Options.ForceConflicts {
-		result := said.result
+	if resp.replaces() {
+		resp.kept, resp.err = nil, p.dryRunReplacement(ctx, entry)
+	} else if resp.patch != nil && !p.Options.ForceConflicts {
+		result := resp.result
 		if result == nil {
 			result = entry.Merged(entry.Live)
 		}
 		var err error
-		said.conflicts, err = p.withoutDefaults(ctx, entry, said.patch.Last, conflicts(entry, said.patch, result, p.manager()))
-		said.err = cmp.Or(err, said.err)
+		resp.conflicts, err = p.withoutDefaults(ctx, entry, resp.patch.Last, conflicts(entry, resp.patch, result, p.manager()))
+		resp.err = cmp.Or(err, resp.err)
 	}
-	if said.err == nil && !p.Options.CompareOnly && makesNewPods(entry, said.result) {
-		said.podErr = p.dryRunPod(ctx, entry)
+	if resp.err == nil && !p.Options.CompareOnly && makesNewPods(entry, resp.result) {
+		resp.podErr = p.dryRunPod(ctx, entry)
 	}
-	if err := said.admissionErr(); err != nil {
-		said.policyParameter = p.policyParameter(ctx, err)
+	if err := resp.admissionErr(); err != nil {
+		resp.policyParameter = p.policyParameter(ctx, err)
 	}
-	return said
+	return resp
 }
 
 // estimate predicts an entry's result without the server, and sets its action to match.
