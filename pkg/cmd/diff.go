@@ -16,6 +16,7 @@ func (a *app) diffCommand() *cobra.Command {
 	var (
 		options change.DiffOptions
 		format  string
+		all     bool
 	)
 	cmd := &cobra.Command{
 		Use:   "diff DIR...",
@@ -42,7 +43,9 @@ overlay below it. It then lists the overlays that the change affects, and shows 
 			if options.Manifests == nil && overlay.IsMany(args) {
 				return a.diffMany(cmd, args, options, format)
 			}
-			options.Dir = args[0]
+			if options.Dir = args[0]; all {
+				return a.diffAll(cmd, options, format)
+			}
 			difference, err := change.Diff(cmd.Context(), a.readEnv(), options)
 			if difference != nil {
 				if printErr := a.printDiff(cmd.Context(), difference, format); printErr != nil {
@@ -62,17 +65,19 @@ overlay below it. It then lists the overlays that the change affects, and shows 
 	addOrderFlag(cmd.Flags(), &options.Unordered)
 	addManifestFlags(cmd, &options.Source)
 	addImageFlags(cmd, &options.Target)
+	addAllContextsFlag(cmd, &all)
 	cmd.MarkFlagsMutuallyExclusive("against", "keep-images")
+	cmd.MarkFlagsMutuallyExclusive("against", "all-contexts")
 	return cmd
 }
 
 func (a *app) printDiff(ctx context.Context, difference *change.Difference, format string) error {
-	switch external := os.Getenv(externalDiffVariable); {
+	switch external := a.externalDiff(); {
 	case format == "json":
 		a.out.JSON(difference.Record)
 	case format == "markdown":
 		a.out.DiffMarkdown(difference.Record)
-	case strings.TrimSpace(external) != "" && !a.out.ObjectsOnly && len(difference.Versions) > 0:
+	case external != "" && len(difference.Versions) > 0:
 		if err := a.runExternalDiff(ctx, external, difference.Versions); err != nil {
 			return err
 		}
@@ -81,6 +86,14 @@ func (a *app) printDiff(ctx context.Context, difference *change.Difference, form
 		a.out.Diff(difference.Record)
 	}
 	return nil
+}
+
+// externalDiff returns the user's program for showing fields, or "" if there is none or no field is shown.
+func (a *app) externalDiff() string {
+	if a.out.ObjectsOnly {
+		return ""
+	}
+	return strings.TrimSpace(os.Getenv(externalDiffVariable))
 }
 
 func (a *app) addSummaryFlag(cmd *cobra.Command) {

@@ -41,16 +41,32 @@ func (a *app) readEnv() change.Env {
 
 // writeEnv returns the environment of a command that writes: it shows each stage, and asks on a terminal.
 func (a *app) writeEnv(flags writeFlags) change.Env {
-	env, plan := a.readEnv(), a.out
-	if printers.IsTerminal(a.streams.In) && printers.IsTerminal(a.streams.ErrOut) {
+	env := a.readEnv()
+	if a.canAsk() {
 		env.Confirm = a.confirm
 	}
-	// Whoever is asked must see the plan, wherever stdout goes.
-	if flags.format != "" || env.Confirm != nil && !flags.yes && !printers.IsTerminal(a.streams.Out) {
-		plan = a.log
-	}
-	env.Observer, env.Confirmed = printer.NewProgress(a.log, plan), flags.yes
+	env.Observer, env.Confirmed = printer.NewProgress(a.log, a.planStream(flags)), flags.yes
 	return env
+}
+
+func (a *app) canAsk() bool {
+	return printers.IsTerminal(a.streams.In) && printers.IsTerminal(a.streams.ErrOut)
+}
+
+// planStream returns where the diff of a run goes. Whoever is asked must see it, wherever stdout goes.
+func (a *app) planStream(flags writeFlags) *printer.Printer {
+	if flags.format != "" || a.canAsk() && !flags.yes && !printers.IsTerminal(a.streams.Out) {
+		return a.log
+	}
+	return a.out
+}
+
+// summaryStream returns where the end of a run is summed up: a format takes stdout for itself.
+func (a *app) summaryStream(format string) *printer.Printer {
+	if format != "" {
+		return a.log
+	}
+	return a.out
 }
 
 func (a *app) confirm(ctx context.Context, rec *record.Record) (bool, error) {
@@ -83,10 +99,7 @@ func (a *app) conclude(flags writeFlags, report *change.Report, err error) error
 		a.log.Error(err)
 		err = &reportedError{err}
 	}
-	if flags.format == "" {
-		a.out.Summary(report.Record, report.File)
-	} else {
-		a.log.Summary(report.Record, report.File)
+	if a.summaryStream(flags.format).Summary(report.Record, report.File); flags.format != "" {
 		a.out.JSON(report.Record)
 	}
 	return err

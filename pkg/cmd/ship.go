@@ -10,6 +10,7 @@ func (a *app) shipCommand() *cobra.Command {
 	var (
 		options change.ShipOptions
 		write   writeFlags
+		all     bool
 	)
 	cmd := &cobra.Command{
 		Use:   "ship DIR",
@@ -27,6 +28,9 @@ Whatever the outcome, it leaves one record of what it saw and did.`,
   kubectl kz ship overlays/staging --image shop=registry.example.com/shop:1.4.2 --record staging.json
   kubectl kz ship overlays/prod --images-from staging.json
 
+  # To each context that kz.yaml lists, in order, with a folder of records
+  kubectl kz ship overlays/prod --all-contexts --record records/
+
   # Plain manifests
   kubectl kz ship -f manifests/
 
@@ -36,7 +40,9 @@ Whatever the outcome, it leaves one record of what it saw and did.`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: completeDirectories,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options.Dir = args[0]
+			if options.Dir = args[0]; all {
+				return a.shipAll(cmd, options, write)
+			}
 			report, err := change.Ship(cmd.Context(), a.writeEnv(write), options)
 			return a.conclude(write, report, err)
 		},
@@ -48,6 +54,7 @@ Whatever the outcome, it leaves one record of what it saw and did.`,
 	cmd.Flags().BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false,
 		"Return to the last good revision if apply, rollout, config or probes fail")
 	addManifestFlags(cmd, &options.Source)
+	addAllContextsFlag(cmd, &all)
 	addImageFlags(cmd, &options.Target)
 	return cmd
 }

@@ -19,6 +19,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	var (
 		options change.VerifyOptions
 		format  string
+		all     bool
 	)
 	cmd := &cobra.Command{
 		Use:   "verify [DIR]",
@@ -43,10 +44,10 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 				return usageError(cmd, errors.New("--wait takes a duration such as 90s or 10m"))
 			case options.Record.SignKey != "" && options.Record.File == "":
 				return usageError(cmd, errors.New("--sign-key needs --record, which names the file to sign"))
+			case all:
+				return a.verifyAll(cmd, options, format)
 			}
-			env := a.readEnv()
-			env.Observer = &printer.VerifyProgress{Progress: printer.NewQuietProgress(a.log), Waits: options.Wait > 0}
-			report, err := change.Verify(cmd.Context(), env, options)
+			report, err := change.Verify(cmd.Context(), a.verifyEnv(options), options)
 			if report == nil {
 				return err
 			}
@@ -63,8 +64,15 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 	addAllowFlag(flags, &options.Allow)
 	addTargetFlags(flags, &options.Target)
 	addOrderFlag(flags, &options.Unordered)
+	addAllContextsFlag(cmd, &all)
 	addManifestFlags(cmd, &options.Source)
 	return cmd
+}
+
+func (a *app) verifyEnv(options change.VerifyOptions) change.Env {
+	env := a.readEnv()
+	env.Observer = &printer.VerifyProgress{Progress: printer.NewQuietProgress(a.log), Waits: options.Wait > 0}
+	return env
 }
 
 // printVerify returns the error that the command ends with.

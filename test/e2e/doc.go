@@ -56,6 +56,9 @@
 //	requests
 //		The same for every request, with its status and address: "get configmaps/app 200 /api/...".
 //
+// A scenario in testdata/clusters has three more contexts: first is the usual cluster, second is another API server,
+// and closed is a port on loopback that refuses connections.
+//
 // Two conditions say what the cluster has. [audit] is an audit log: put it before mark, writes, requests
 // and their checks. [testnode] is the test cluster's node, image kz.test/noshell:1 and context kz-test-far.
 //

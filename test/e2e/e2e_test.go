@@ -25,6 +25,11 @@ func TestScenarios(t *testing.T) {
 		t.Parallel()
 		runReadme(t, h)
 	})
+	t.Run("clusters", func(t *testing.T) {
+		t.Parallel()
+		second := harness.NewOnOwnCluster(t)
+		runScenarios(t, h, "testdata/clusters", func(env *testscript.Env) error { return addContexts(t, env, second) })
+	})
 	runScenarios(t, h, "testdata")
 }
 
@@ -32,7 +37,7 @@ func TestEveryNamespaceAtOnce(t *testing.T) {
 	runScenarios(t, harness.NewOnOwnCluster(t), "testdata/alone")
 }
 
-func runScenarios(t *testing.T, h *harness.Harness, dir string) {
+func runScenarios(t *testing.T, h *harness.Harness, dir string, moreSetUp ...func(*testscript.Env) error) {
 	t.Helper()
 	_, noTestNode := h.Client.CoreV1().Nodes().Get(t.Context(), node.Name, metav1.GetOptions{})
 	conditions := map[string]bool{"audit": h.AuditLog != "", "testnode": noTestNode == nil}
@@ -40,7 +45,13 @@ func runScenarios(t *testing.T, h *harness.Harness, dir string) {
 		Dir:                 dir,
 		RequireExplicitExec: true,
 		RequireUniqueNames:  true,
-		Setup:               func(env *testscript.Env) error { return setUp(t.Context(), h, env) },
+		Setup: func(env *testscript.Env) error {
+			err := setUp(t.Context(), h, env)
+			for i := 0; err == nil && i < len(moreSetUp); i++ {
+				err = moreSetUp[i](env)
+			}
+			return err
+		},
 		Condition: func(name string) (bool, error) {
 			if holds, known := conditions[name]; known {
 				return holds, nil

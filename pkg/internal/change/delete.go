@@ -31,7 +31,9 @@ func Delete(ctx context.Context, env Env, options DeleteOptions) (*Report, error
 	if err != nil {
 		return nil, err
 	}
-	r.dial(ctx)
+	if err := r.dialFor(ctx, options.Target); err != nil {
+		return r.finish(ctx, err)
+	}
 	p, err := prepareDelete(ctx, r, options)
 	if err != nil || options.DryRun {
 		return r.finish(ctx, err)

@@ -64,7 +64,9 @@ func startDiff(env Env) (*run, error) {
 }
 
 func diffWithCluster(ctx context.Context, r *run, options DiffOptions) ([]*changeset.Entry, error) {
-	r.dial(ctx)
+	if err := r.dialFor(ctx, options.Target); err != nil {
+		return nil, err
+	}
 	o, err := renderOverlay(ctx, r, options.Target)
 	if err != nil {
 		return nil, err

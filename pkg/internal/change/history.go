@@ -15,7 +15,9 @@ func History(ctx context.Context, env Env, target Target) ([]*record.Record, err
 	if err != nil {
 		return nil, err
 	}
-	r.dial(ctx)
+	if err := r.dialFor(ctx, target); err != nil {
+		return nil, err
+	}
 	var found located
 	if target.Dir != "" || target.Name != "" {
 		found, err = locate(ctx, r, target)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -20,6 +21,16 @@ type ImageOptions struct {
 	Keep bool
 	// From is the record of a ship whose images are promoted. VerifyKey, if set, must have signed it.
 	From, VerifyKey string
+}
+
+// checkNotOverwritten keeps a ship's own record from taking the place of the one that it promotes.
+func (o ImageOptions) checkNotOverwritten(recordFile string) error {
+	from, fromErr := os.Stat(o.From)
+	to, toErr := os.Stat(recordFile)
+	if fromErr == nil && toErr == nil && os.SameFile(from, to) {
+		return fmt.Errorf("--record would overwrite %s, which --images-from names; choose another file", o.From)
+	}
+	return nil
 }
 
 // loadKeepingImages is load, with the images of the current revision if they are to be kept. The overlay is never nil.

@@ -31,7 +31,9 @@ func Revisions(ctx context.Context, env Env, target Target) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.dial(ctx)
+	if err := r.dialFor(ctx, target); err != nil {
+		return nil, err
+	}
 	found, err := locate(ctx, r, target)
 	if err != nil {
 		return nil, err

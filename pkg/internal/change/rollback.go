@@ -32,7 +32,9 @@ func Rollback(ctx context.Context, env Env, options RollbackOptions) (*Report, e
 	if err != nil {
 		return nil, err
 	}
-	r.dial(ctx)
+	if err := r.dialFor(ctx, options.Target); err != nil {
+		return r.finish(ctx, err)
+	}
 	found, err := locate(ctx, r, options.Target)
 	if err == nil {
 		err = options.checkRepository(ctx, found.overlay, found.release, options.Guards.Adopt)

@@ -11,7 +11,9 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/source"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -31,6 +33,10 @@ type Env struct {
 	Confirmed bool
 	// Version is that of kz.
 	Version string
+
+	// The clusters of one command share these two. Otherwise they are nil.
+	checkout *source.Checkout
+	renders  *overlay.Renders
 }
 
 func (e Env) willAsk() bool { return e.Confirm != nil && !e.Confirmed }

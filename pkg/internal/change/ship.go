@@ -29,28 +29,47 @@ var shipStages = []record.StageName{
 // Ship takes an overlay through the whole chain, and stops at the first stage that fails.
 // The report is nil only if the record could not be opened.
 func Ship(ctx context.Context, env Env, options ShipOptions) (*Report, error) {
-	approved, planErr := readPlan(options.Plan) // First, as the new record may take the plan's place.
-	r, err := start(env, "ship", options.DryRun, options.Record, shipStages...)
-	if err != nil {
+	r, s, err := openShip(ctx, env, options)
+	if r == nil {
 		return nil, err
 	}
-	if planErr != nil {
-		return r.finish(ctx, planErr)
-	}
-	r.dial(ctx)
-	o, err := renderOverlay(ctx, r, options.Target)
-	if err != nil {
-		return r.finish(ctx, err)
-	}
-	s, err := prepareShip(ctx, r, o, options, approved)
 	if err != nil || options.DryRun {
 		return finishUnshipped(ctx, r, err)
 	}
 	if err := r.confirm(ctx); err != nil {
 		return finishUnshipped(ctx, r, err)
 	}
-	err = closeShipment(ctx, r, s, deliver(ctx, r, s))
-	if options.RollbackOnFailure && warrantsRollback(err) && s.revision.IsCurrent() {
+	return completeShip(ctx, r, s)
+}
+
+// openShip runs the stages that come before the confirmation. The run is nil only if the record could not be opened.
+func openShip(ctx context.Context, env Env, options ShipOptions) (*run, *shipment, error) {
+	if err := options.ImageOptions.checkNotOverwritten(options.Record.File); err != nil {
+		return nil, nil, err
+	}
+	approved, planErr := readPlan(options.Plan) // First, as the new record may take the plan's place.
+	r, err := start(env, "ship", options.DryRun, options.Record, shipStages...)
+	if err != nil {
+		return nil, nil, err
+	}
+	if planErr != nil {
+		return r, nil, planErr
+	}
+	if err := r.dialFor(ctx, options.Target); err != nil {
+		return r, nil, err
+	}
+	o, err := renderOverlay(ctx, r, options.Target)
+	if err != nil {
+		return r, nil, err
+	}
+	s, err := prepareShip(ctx, r, o, options, approved)
+	return r, s, err
+}
+
+// completeShip delivers a confirmed shipment, takes it back if it fails and that is wanted, and ends the run.
+func completeShip(ctx context.Context, r *run, s *shipment) (*Report, error) {
+	err := closeShipment(ctx, r, s, deliver(ctx, r, s))
+	if s.options.RollbackOnFailure && warrantsRollback(err) && s.revision.IsCurrent() {
 		rollBackFailure(ctx, r, s, failedStage(err))
 	}
 	return r.report(err)

@@ -44,7 +44,11 @@ func load(ctx context.Context, r *run, from overlay.Source) (*overlay.Overlay, e
 		describing sync.WaitGroup
 		checkout   source.Checkout
 	)
-	describing.Go(func() { checkout = source.Describe(ctx, from.Dir, r.journal.Files()...) })
+	if r.env.checkout != nil {
+		checkout, from.Renders = *r.env.checkout, r.env.renders
+	} else {
+		describing.Go(func() { checkout = source.Describe(ctx, from.Dir, r.journal.Files()...) })
+	}
 	o, err := overlay.Load(from, r.env.Secrets)
 	describing.Wait()
 	o.Checkout = checkout

@@ -39,7 +39,9 @@ func Verify(ctx context.Context, env Env, options VerifyOptions) (*Report, error
 	if err != nil {
 		return nil, err
 	}
-	r.dial(ctx)
+	if err := r.dialFor(ctx, options.Target); err != nil {
+		return r.finish(ctx, err)
+	}
 	o, faulty := overlayToVerify(ctx, r, options.Target)
 	if faulty != nil && !canCompare(faulty) {
 		return r.finish(ctx, faulty)

@@ -30,6 +30,8 @@ type Source struct {
 	Manifests *Manifests
 	Images    Images
 	Build     render.Options
+	// Renders, if set, is shared with other loads of this source.
+	Renders *Renders
 	// Policies and Allow add to those of kz.yaml.
 	Policies, Allow []string
 	// Unordered treats hooks and waves as plain objects.
@@ -66,9 +68,7 @@ func Load(from Source, secrets *redact.Redactor) (*Overlay, error) {
 	o, renderErr := Render(from, secrets)
 	o.Findings = lint.Check(o.Render.Trace)
 	var err error
-	if from.Manifests == nil || from.Manifests.hasSettings() {
-		o.Settings, err = settings.Load(from.Dir)
-	}
+	o.Settings, err = from.Settings()
 	if o.SettingsBroken = err != nil; renderErr != nil || err != nil {
 		return o, cmp.Or(renderErr, err)
 	}
@@ -88,13 +88,21 @@ func Load(from Source, secrets *redact.Redactor) (*Overlay, error) {
 
 // Render returns an overlay's objects, and checks nothing. The redactor learns its Secrets. The overlay is never nil.
 func Render(from Source, secrets *redact.Redactor) (*Overlay, error) {
-	result, err := from.render()
+	result, err := from.Renders.of(from)
 	o := &Overlay{Render: result, Unordered: from.Unordered}
 	if err != nil {
 		return o, err
 	}
 	o.Images, err = from.Images.matched(result)
 	return o, errors.Join(o.decode(secrets), err)
+}
+
+// Settings reads the source's kz.yaml, if it has one.
+func (s Source) Settings() (settings.Settings, error) {
+	if s.Manifests != nil && !s.Manifests.hasSettings() {
+		return settings.Settings{}, nil
+	}
+	return settings.Load(s.Dir)
 }
 
 func (s Source) render() (*render.Result, error) {

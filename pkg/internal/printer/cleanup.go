@@ -14,8 +14,8 @@ func (p *Printer) PendingCleanup(rec *record.Record) {
 	p.Linef("")
 }
 
-// cleanup prints what became of each generated object, and why. What was done comes last, nearest to the prompt.
-func (p *Printer) cleanup(rec *record.Record) {
+// Cleanup prints what became of each generated object, and why. What was done comes last, nearest to the prompt.
+func (p *Printer) Cleanup(rec *record.Record) {
 	kept, done := cleanupWith(rec, record.Kept), slices.DeleteFunc(slices.Clone(rec.Cleanup), isKept)
 	shown := len(kept)
 	if rec.Command != "gc" {

@@ -11,6 +11,15 @@ import (
 // Diff prints a change: each object's fields, and then the risks and the capacity. It prints nothing for no change.
 func (p *Printer) Diff(rec *record.Record) { p.diff(rec, true) }
 
+// Plan prints the change that a run is about to make, between empty lines. It prints nothing for no change.
+func (p *Printer) Plan(rec *record.Record) {
+	if len(objectChanges(rec))+len(risksSection(rec).Rows) > 0 {
+		p.Linef("")
+		p.diff(rec, rec.DryRun)
+		p.Linef("")
+	}
+}
+
 // diff can leave out the content of new objects, which is only the overlay over again.
 func (p *Printer) diff(rec *record.Record, withNewContent bool) {
 	for _, change := range objectChanges(p.shown(rec)) {
@@ -58,9 +67,16 @@ func risksSection(rec *record.Record) section {
 	return risks
 }
 
-// DiffMarkdown prints a change as a comment for a pull request.
-func (p *Printer) DiffMarkdown(rec *record.Record) {
-	p.comment(cardRows, func(p *Printer) { p.diffMarkdown(rec) })
+// DiffMarkdown prints a change, to one cluster or to several, as one comment for a pull request.
+func (p *Printer) DiffMarkdown(records ...*record.Record) {
+	p.comment(cardRows, func(p *Printer) {
+		for i, rec := range records {
+			if i > 0 {
+				p.Linef("")
+			}
+			p.diffMarkdown(rec)
+		}
+	})
 }
 
 func (p *Printer) diffMarkdown(rec *record.Record) {

@@ -98,10 +98,8 @@ func (p *Progress) Note(note record.Note) {
 
 // Planned shows the change that is about to be made.
 func (p *Progress) Planned(rec *record.Record) {
-	if p.plan != nil && len(objectChanges(rec))+len(risksSection(rec).Rows) > 0 {
-		p.plan.Linef("")
-		p.plan.diff(rec, rec.DryRun)
-		p.plan.Linef("")
+	if p.plan != nil {
+		p.plan.Plan(rec)
 	}
 }
 

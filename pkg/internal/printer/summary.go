@@ -18,7 +18,7 @@ func (p *Printer) Question(rec *record.Record) {
 
 // Summary closes a run in a few lines.
 func (p *Printer) Summary(rec *record.Record, file string) {
-	p.cleanup(rec)
+	p.Cleanup(rec)
 	p.Linef("\n%s: %s%s", bold.of(cardTitle(rec)), runVerdict(rec), faint.of(" ("+runTime(rec)+")"))
 	if summary := runSummary(rec); summary != "" {
 		p.Linef("%s", summary)
