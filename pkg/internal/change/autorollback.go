@@ -16,10 +16,11 @@ import (
 )
 
 // warrantsRollback reports whether a ship failed on the change itself, after it had begun to apply.
-// A signal, a lost lock or a record that cannot be written says nothing about the change.
+// What stops kz itself says nothing about the change: a signal, a lost lock or connection, a record that cannot be written.
 func warrantsRollback(err error) bool {
 	undoable := []record.StageName{record.StageApply, record.StageRollout, record.StageConfig, record.StageProbes}
-	return slices.Contains(undoable, failedStage(err)) && !errors.Is(err, lock.ErrLost) && !errors.As(err, new(*journal.SaveError))
+	return slices.Contains(undoable, failedStage(err)) && ExitCode(err) != exitUsage &&
+		!errors.Is(err, lock.ErrLost) && !errors.As(err, new(*journal.SaveError))
 }
 
 // rollBackFailure returns to the last good revision, as a run of its own. The failed ship's record then says how that went.

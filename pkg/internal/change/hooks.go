@@ -2,7 +2,6 @@ package change
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -138,12 +137,15 @@ func whyHooksRun(entries []*changeset.Entry, state store.State) string {
 
 func hookChanged(entry *changeset.Entry, owned []manifest.Owned) bool {
 	i := slices.IndexFunc(owned, func(object manifest.Owned) bool { return object.Ref == entry.Ref })
-	if i < 0 || cmp.Or(owned[i].HookDigest, owned[i].RenderDigest) != manifest.Digest(entry.Desired) {
+	switch {
+	// A digest leaves secret values out.
+	case i < 0, entry.Live != nil && !manifest.HasSecretValuesOf(entry.Live, entry.Desired):
 		return true
+	// The first version of kz took another digest of a Secret with annotations.
+	case owned[i].HookDigest == "" && entry.Is(manifest.Secret):
+		return !manifest.SameContent(entry.Live, entry.Result)
 	}
-	// A digest leaves a Secret's values out.
-	return entry.Is(manifest.Secret) && entry.Live != nil &&
-		!reflect.DeepEqual(manifest.MapAt(entry.Live.Object, "data"), manifest.MapAt(entry.Result.Object, "data"))
+	return cmp.Or(owned[i].HookDigest, owned[i].RenderDigest) != manifest.Digest(entry.Desired)
 }
 
 func noteHooks(r *run, p *proposal) {

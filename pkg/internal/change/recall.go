@@ -55,7 +55,7 @@ func recall(ctx context.Context, r *run, rel *release.Release, options RollbackO
 	// A run that was killed may have stored only part of its manifest, and is a likely one to roll back.
 	mixed, warnings := mix(cmp.Or(current, target), target, options.Only)
 	mixed.Unordered = mixed.Unordered || options.Unordered
-	for _, warning := range slices.Concat(rollback.Warnings(history, to), warnings) {
+	for _, warning := range slices.Concat(rollback.PassedOver(history, stored, from, to), rollback.Warnings(history, to), warnings) {
 		r.journal.Warnf(record.StageRender, "%s", warning)
 	}
 	r.journal.Set(func(rec *record.Record) { rec.Source = mixed.Checkout.Source })

@@ -28,21 +28,23 @@ func liveObject(apiVersion, kind, name, rest string) *unstructured.Unstructured 
 
 func TestNotShipped(t *testing.T) {
 	managed := liveObject("v1", "ConfigMap", "menu", "managedFields: [{manager: kz/cafe, operation: Apply}]}")
+	bare := liveObject("v1", "ConfigMap", "menu", "}")
 	unmanaged := liveObject("v1", "ConfigMap", "menu", "managedFields: [{manager: kubectl-edit, operation: Update}]}")
 	for name, test := range map[string]struct {
 		live    *unstructured.Unstructured
 		shipped manifest.Owned
 		want    string
 	}{
-		"as shipped":                      {managed, manifest.Owned{UID: "menu", LiveDigest: manifest.Digest(managed)}, ""},
-		"written by a killed run":         {managed, manifest.Owned{}, ""},
-		"restored with its managers":      {managed, manifest.Owned{UID: "old", LiveDigest: "x"}, ""},
-		"every field edited":              {unmanaged, manifest.Owned{UID: "menu", LiveDigest: "x"}, ""},
-		"only a name":                     {unmanaged, manifest.Owned{UID: "menu", Bare: true, LiveDigest: manifest.Digest(unmanaged)}, ""},
-		"recreated":                       {unmanaged, manifest.Owned{UID: "old", LiveDigest: "x"}, "recreated"},
-		"only a name, recreated":          {unmanaged, manifest.Owned{UID: "old", Bare: true}, "recreated"},
-		"listed, and never written":       {unmanaged, manifest.Owned{UID: "menu"}, "does not manage"},
-		"declared, with no right to edit": {unmanaged, manifest.Owned{UID: "menu", LiveDigest: manifest.Digest(unmanaged)}, "does not manage"},
+		"as shipped":                       {managed, manifest.Owned{UID: "menu", LiveDigest: manifest.Digest(managed)}, ""},
+		"written by a killed run":          {managed, manifest.Owned{}, ""},
+		"restored with its managers":       {managed, manifest.Owned{UID: "old", LiveDigest: "x"}, ""},
+		"every field edited":               {unmanaged, manifest.Owned{UID: "menu", LiveDigest: "x"}, ""},
+		"only a name":                      {unmanaged, manifest.Owned{UID: "menu", Bare: true, LiveDigest: manifest.Digest(unmanaged)}, ""},
+		"generated, and let go by another": {bare, manifest.Owned{UID: "menu", Generated: true, LiveDigest: manifest.Digest(bare)}, ""},
+		"recreated":                        {unmanaged, manifest.Owned{UID: "old", LiveDigest: "x"}, "recreated"},
+		"only a name, recreated":           {unmanaged, manifest.Owned{UID: "old", Bare: true}, "recreated"},
+		"listed, and never written":        {unmanaged, manifest.Owned{UID: "menu"}, "does not manage"},
+		"declared, with no right to edit":  {unmanaged, manifest.Owned{UID: "menu", LiveDigest: manifest.Digest(unmanaged)}, "does not manage"},
 	} {
 		if got := notShipped(test.live, test.shipped, "cafe"); (got == "") != (test.want == "") || !strings.Contains(got, test.want) {
 			t.Errorf("%s: the reason is %q, want %q", name, got, test.want)

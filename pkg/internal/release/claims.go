@@ -22,13 +22,10 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// states holds the states of releases, by namespace and name.
-type states = map[string]map[string]store.State
-
 // Claimant returns a function that says which other release needs an object, where its managed fields cannot tell.
 // That function returns "" if none does, and an error if the other releases' states cannot be read.
 func (r *Release) Claimant(ctx context.Context) func(*changeset.Entry) (string, error) {
-	readAll := sync.OnceValues(func() (states, error) { return store.AllStates(ctx, r.cluster) })
+	readAll := sync.OnceValues(func() (states, error) { return readStates(ctx, r.cluster, store.Key{}) })
 	readIn := map[string]func() (states, error){}
 	var mu sync.Mutex
 	beside := func(ref manifest.Ref) (states, error) {
@@ -39,7 +36,7 @@ func (r *Release) Claimant(ctx context.Context) func(*changeset.Entry) (string, 
 		mu.Lock()
 		defer mu.Unlock()
 		if readIn[namespace] == nil {
-			readIn[namespace] = sync.OnceValues(func() (states, error) { return statesIn(ctx, r.cluster, namespace) })
+			readIn[namespace] = sync.OnceValues(func() (states, error) { return readStates(ctx, r.cluster, store.Key{Namespace: namespace}) })
 		}
 		return readIn[namespace]()
 	}
@@ -69,9 +66,9 @@ func (r *Release) copyWith(ref manifest.Ref) (string, error) {
 		return "", nil
 	}
 	copies, err := r.sameName()
-	for _, namespace := range slices.Sorted(maps.Keys(copies)) {
-		if namespace != r.Namespace && needs(copies[namespace], ref) {
-			return fmt.Sprintf("release %q in namespace %s declares it", r.Name, namespace), nil
+	for _, key := range copies.keys() {
+		if key.Namespace != r.Namespace && needs(copies[key], ref) {
+			return fmt.Sprintf("release %q in namespace %s declares it", r.Name, key.Namespace), nil
 		}
 	}
 	return "", err
@@ -81,15 +78,13 @@ func (r *Release) claimantAmong(others states, ref manifest.Ref) string {
 	isInside := func(object manifest.Owned) bool {
 		return ref.GroupKind() == manifest.Namespace && object.Namespace == ref.Name
 	}
-	for _, namespace := range slices.Sorted(maps.Keys(others)) {
-		for _, name := range slices.Sorted(maps.Keys(others[namespace])) {
-			switch state := others[namespace][name]; {
-			case name == r.Name && namespace == r.Namespace:
-			case needs(state, ref):
-				return fmt.Sprintf("release %q declares it", name)
-			case slices.ContainsFunc(state.Owned, isInside):
-				return fmt.Sprintf("release %q has objects in it", name)
-			}
+	for _, key := range others.keys() {
+		switch state := others[key]; {
+		case key == store.Key{Namespace: r.Namespace, Name: r.Name}:
+		case needs(state, ref):
+			return fmt.Sprintf("release %q declares it", key.Name)
+		case slices.ContainsFunc(state.Owned, isInside):
+			return fmt.Sprintf("release %q has objects in it", key.Name)
 		}
 	}
 	return ""
@@ -99,34 +94,20 @@ func needs(state store.State, ref manifest.Ref) bool {
 	return slices.ContainsFunc(state.Owned, func(object manifest.Owned) bool { return object.Ref == ref })
 }
 
-// statesIn reads the releases of one namespace, or of all for "".
-func statesIn(ctx context.Context, cluster *kube.Cluster, namespace string) (states, error) {
-	if namespace == "" {
-		return store.AllStates(ctx, cluster)
-	}
-	found, err := store.States(ctx, cluster, namespace)
-	return states{namespace: found}, err
-}
-
 // Inventories returns what clean-up needs to know of each release in a namespace. The empty namespace means all.
 // Releases with the same name count as one.
 func Inventories(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string]cleanup.Release, error) {
-	found, err := statesIn(ctx, cluster, namespace)
+	found, err := readStates(ctx, cluster, store.Key{Namespace: namespace})
 	// Whoever may not list them may not list ConfigMaps at all, which clean-up says better.
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	var homes []store.Release
-	for namespace, byName := range found {
-		for name := range byName {
-			homes = append(homes, store.Release{Namespace: namespace, Name: name})
-		}
-	}
+	homes := found.keys()
 	locks := make([]error, len(homes))
-	kube.Each(homes, func(i int, home store.Release) { locks[i] = lock.For(cluster, home.Namespace, home.Name).Check(ctx) })
+	kube.Each(homes, func(i int, home store.Key) { locks[i] = lock.For(cluster, home.Namespace, home.Name).Check(ctx) })
 	releases := map[string]cleanup.Release{}
 	for i, home := range homes {
-		state, known := found[home.Namespace][home.Name], releases[home.Name]
+		state, known := found[home], releases[home.Name]
 		known.Owned, known.CustomKinds = append(known.Owned, state.Owned...), append(known.CustomKinds, customKinds(state)...)
 		// Where the lock cannot be read, the state still says whether the last run has ended.
 		known.Busy = known.Busy || errors.As(locks[i], new(*lock.HeldError)) || locks[i] != nil && state.Outcome == record.Running

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/plan"
@@ -71,7 +73,7 @@ func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.O
 		object := manifest.Owned{Ref: entry.Ref, Generated: entry.Generated, Bare: entry.Bare, Rendered: true, AdoptedIn: last.AdoptedIn}
 		if entry.Live == nil {
 			object.AdoptedIn = 0
-		} else if !listed && !slices.Contains(manifest.Releases(entry.Live), run.release) {
+		} else if !listed || !isSameObject(last, entry.Live, run.release) {
 			object.AdoptedIn = run.revision
 		}
 		if entry.Hook {
@@ -101,6 +103,12 @@ func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.O
 		}
 	}
 	return owned.sorted()
+}
+
+// isSameObject reports whether a live object is the listed one. The field manager outlasts a restore from a backup.
+// A killed run leaves no UID, and on an object with only a name no manager either.
+func isSameObject(listed manifest.Owned, live *unstructured.Unstructured, release string) bool {
+	return listed.UID == string(live.GetUID()) || slices.Contains(manifest.Releases(live), release) || listed.UID == "" && listed.Bare
 }
 
 // afterCleanup drops the old generated ConfigMaps that clean-up deleted, or no longer found.

@@ -3,7 +3,6 @@ package release
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -92,15 +91,18 @@ func (r *Release) announce() {
 		rec.Release.Name, rec.Release.Namespace, rec.Release.Revision = r.Name, r.Namespace, r.state.Revision
 	})
 	if r.rebuilt {
-		r.journal.Warnf(record.StageDryRun, "the state of release %s was lost or out of date, so kz rebuilt it from the stored revisions, "+
-			"up to revision %d; an object that left the overlay before the oldest of them is no longer listed", r.Name, r.state.Revision)
+		r.journal.Warnf(record.StageDryRun, "the state of release %s was lost or out of date; kz rebuilt it from the stored revisions, up to revision %d",
+			r.Name, r.state.Revision)
+	}
+	if r.mayLackObjects {
+		r.journal.NotCheckedf(record.StageDryRun, "whether the release has objects that only a revision names that is no longer stored; --prune and delete leave those")
 	}
 }
 
 // homeElsewhere is for an overlay whose namespaces hold no state. The release may have left its home, or never had
 // objects in it. One that shares no object may as well be a second copy, so kz only points to that.
 func (r *Release) homeElsewhere(resolved *plan.Resolved) (namespace string, err error) {
-	states, err := r.sameName()
+	others, err := r.sameName()
 	if err != nil {
 		return "", err
 	}
@@ -108,12 +110,12 @@ func (r *Release) homeElsewhere(resolved *plan.Resolved) (namespace string, err 
 	main := append(resolved.Namespaces(), "")[0]
 	own := rendered(resolved, func(ref manifest.Ref) bool { return ref.Namespace == main })
 	var copies []string
-	for _, namespace := range slices.Sorted(maps.Keys(states)) {
-		switch state := states[namespace]; {
+	for _, key := range others.keys() {
+		switch state := others[key]; {
 		case ownsAny(state, own):
-			return namespace, nil
+			return key.Namespace, nil
 		case len(state.Owned) > 0:
-			copies = append(copies, namespace)
+			copies = append(copies, key.Namespace)
 		}
 	}
 	if len(copies) > 0 && resolved.NamesNamespace {
@@ -121,17 +123,6 @@ func (r *Release) homeElsewhere(resolved *plan.Resolved) (namespace string, err 
 			"run 'kubectl kz delete --name %[1]s --namespace %[3]s'", r.Name, manifest.Some(copies), copies[0])
 	}
 	return "", nil
-}
-
-// readSameName reads at most once, and only when asked. A caller who may not list them sees none.
-func readSameName(ctx context.Context, cluster *kube.Cluster, name string) func() (map[string]store.State, error) {
-	return sync.OnceValues(func() (map[string]store.State, error) {
-		states, err := store.StatesNamed(ctx, cluster, name)
-		if apierrors.IsForbidden(err) {
-			err = nil
-		}
-		return states, err
-	})
 }
 
 func rendered(resolved *plan.Resolved, keep func(manifest.Ref) bool) map[manifest.Ref]bool {

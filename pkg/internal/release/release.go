@@ -44,15 +44,16 @@ type Release struct {
 	found, state store.State
 	index        store.Index
 	// rebuilt is true if the state was lost or out of date, and comes from the stored records and revisions.
-	rebuilt bool
+	// mayLackObjects is true if those have a gap.
+	rebuilt, mayLackObjects bool
 	// forbidden is true where the caller may not keep anything in the cluster.
 	forbidden bool
 	// noRoomForRecord and noRoomForManifest are true where a quota is too tight for them.
 	noRoomForRecord, noRoomForManifest bool
 	recordStored                       bool
 
-	// sameName returns, by namespace, the states of all releases with this name.
-	sameName func() (map[string]store.State, error)
+	// sameName returns the states of all releases with this name.
+	sameName func() (states, error)
 
 	hold       *lock.Hold
 	stopWrites context.CancelCauseFunc

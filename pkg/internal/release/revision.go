@@ -124,15 +124,21 @@ func (v *Revision) saveManifest(ctx context.Context) {
 		v.manifestErr = errNoRoom
 		return
 	}
-	revision := v.change.Manifest()
+	revision := v.manifest()
 	v.storing.Go(func() { v.manifestErr = v.release.store.SaveRevision(ctx, v.number, revision) })
+}
+
+func (v *Revision) manifest() store.Revision {
+	revision := v.change.Manifest()
+	revision.Owned = v.release.state.Owned
+	return revision
 }
 
 // repairManifest stores the last good manifest again if it is gone or damaged. This run's is the same.
 func (v *Revision) repairManifest(ctx context.Context) {
 	r := v.release
 	if _, err := r.store.Revision(ctx, r.found.LastGood); isDamage(err) {
-		v.manifestErr = r.store.SaveRevision(ctx, r.found.LastGood, v.change.Manifest())
+		v.manifestErr = r.store.SaveRevision(ctx, r.found.LastGood, v.manifest())
 	}
 }
 

@@ -20,11 +20,12 @@ type bundle struct {
 	Token   string         `json:"token"`
 	Objects []storedObject `json:"objects"`
 
-	Settings  []byte         `json:"settings,omitempty"`
-	Source    record.Source  `json:"source,omitzero"`
-	Images    []record.Image `json:"images,omitempty"`
-	Unordered bool           `json:"unordered,omitempty"`
-	SecretsIn []string       `json:"secretsIn,omitempty"`
+	Settings  []byte           `json:"settings,omitempty"`
+	Source    record.Source    `json:"source,omitzero"`
+	Images    []record.Image   `json:"images,omitempty"`
+	Owned     []manifest.Owned `json:"owned,omitempty"`
+	Unordered bool             `json:"unordered,omitempty"`
+	SecretsIn []string         `json:"secretsIn,omitempty"`
 }
 
 type storedObject struct {
@@ -48,7 +49,7 @@ func divide(revision Revision, home, token string) (public bundle, secret map[st
 	}
 	public = bundle{
 		Token: token, Settings: revision.Settings, Source: revision.Source, Images: revision.Images, Unordered: revision.Unordered,
-		SecretsIn: slices.Sorted(maps.Keys(secret)),
+		Owned: revision.Owned, SecretsIn: slices.Sorted(maps.Keys(secret)),
 	}
 	for i, object := range revision.Objects {
 		content, err := marshal(object.Object)
@@ -79,7 +80,7 @@ func unite(public bundle, secret []bundle) (Revision, error) {
 	}
 	slices.SortFunc(stored, func(a, b storedObject) int { return cmp.Compare(a.Index, b.Index) })
 
-	revision := Revision{Settings: public.Settings, Source: public.Source, Images: public.Images, Unordered: public.Unordered}
+	revision := Revision{Settings: public.Settings, Source: public.Source, Images: public.Images, Unordered: public.Unordered, Owned: public.Owned}
 	for _, object := range stored {
 		content := &unstructured.Unstructured{}
 		if content.UnmarshalJSON(object.Content) != nil {

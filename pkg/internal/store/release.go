@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,20 @@ const (
 	homeLabel     = "kubectl-kz/release-namespace"
 	revisionLabel = "kubectl-kz/revision"
 )
+
+// Key identifies a release. As a filter, an empty field matches all.
+type Key struct{ Namespace, Name string }
+
+func keyOf(meta metav1.ObjectMeta) Key {
+	return Key{Namespace: meta.Namespace, Name: meta.Labels[releaseLabel]}
+}
+
+func (k Key) labels() labels.Set {
+	if k.Name == "" {
+		return nil
+	}
+	return labels.Set{releaseLabel: k.Name}
+}
 
 // Release is where one release keeps its state, manifests and records. The empty name holds the records of gc.
 type Release struct {
@@ -64,11 +79,34 @@ type Index struct {
 
 // Index lists what the release has stored.
 func (r Release) Index(ctx context.Context) (Index, error) {
-	parts, err := r.configMaps().index(ctx, r.labels())
+	parts, err := r.configMaps().index(ctx, r.labels().String())
 	if err != nil {
 		return Index{}, fmt.Errorf("listing the revisions of release %s: %w", r.Name, err)
 	}
-	var index Index
+	return indexOf(parts), nil
+}
+
+// Indexes lists what each release has stored that matches a key.
+func Indexes(ctx context.Context, cluster *kube.Cluster, match Key) (map[Key]Index, error) {
+	selector := cmp.Or(match.labels().String(), releaseLabel)
+	parts, err := shelf{cluster: cluster, namespace: match.Namespace}.index(ctx, selector)
+	if err != nil {
+		return nil, fmt.Errorf("listing the releases: %w", err)
+	}
+	byRelease := map[Key][]metav1.ObjectMeta{}
+	for _, meta := range parts {
+		if key := keyOf(meta); key.Name != "" && meta.Labels[homeLabel] == key.Namespace {
+			byRelease[key] = append(byRelease[key], meta)
+		}
+	}
+	indexes := make(map[Key]Index, len(byRelease))
+	for key, own := range byRelease {
+		indexes[key] = indexOf(own)
+	}
+	return indexes, nil
+}
+
+func indexOf(parts []metav1.ObjectMeta) (index Index) {
 	for _, meta := range parts {
 		if !isHead(meta) {
 			continue
@@ -78,7 +116,7 @@ func (r Release) Index(ctx context.Context) (Index, error) {
 		}
 	}
 	slices.Sort(index.Revisions)
-	return index, nil
+	return index
 }
 
 func revisionOf(meta metav1.ObjectMeta) int {

@@ -29,7 +29,7 @@ func (r Release) Trim(ctx context.Context, keep int, state State) error {
 	if r.Name != "" && state.Revision <= keep {
 		return nil
 	}
-	index, err := r.configMaps().index(ctx, r.labels())
+	index, err := r.configMaps().index(ctx, r.labels().String())
 	if err == nil {
 		expired := expiredRevisions(index, keep, state)
 		if r.Name == "" {
@@ -47,7 +47,7 @@ func (r Release) Trim(ctx context.Context, keep int, state State) error {
 // manifest names, so it also looks in the given namespaces, as far as the caller may.
 func (r Release) DeleteRevisions(ctx context.Context, namespaces []string) error {
 	isManifest := func(meta metav1.ObjectMeta) bool { return kindOf(meta) == kindRevision || kindOf(meta) == kindSecrets }
-	index, err := r.configMaps().index(ctx, r.labels())
+	index, err := r.configMaps().index(ctx, r.labels().String())
 	if err == nil {
 		err = each(namespaces, func(_ int, namespace string) error {
 			if err := r.removeSecrets(ctx, namespace, isManifest); !apierrors.IsForbidden(err) {
@@ -84,7 +84,7 @@ func (r Release) remove(ctx context.Context, index []metav1.ObjectMeta, expired 
 }
 
 func (r Release) removeSecrets(ctx context.Context, namespace string, expired expiry) error {
-	secrets, err := r.secretsIn(namespace).index(ctx, r.labels())
+	secrets, err := r.secretsIn(namespace).index(ctx, r.labels().String())
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,9 @@ type Revision struct {
 	// Settings is the content of kz.yaml.
 	Settings []byte
 	Source   record.Source
+	// Owned is the release's inventory as the run began to write. A lost state is rebuilt from it.
+	// The first version of kz stored none.
+	Owned []manifest.Owned
 	// Images were set on top of the overlay. The objects have them already.
 	Images []record.Image
 	// Unordered is true if hooks and waves were shipped as plain objects.

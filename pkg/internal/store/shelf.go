@@ -134,9 +134,9 @@ func (s shelf) heads(ctx context.Context, match labels.Set) ([]part, error) {
 }
 
 // index returns the metadata of every matching part, without its content.
-func (s shelf) index(ctx context.Context, match labels.Set) ([]metav1.ObjectMeta, error) {
+func (s shelf) index(ctx context.Context, selector string) ([]metav1.ObjectMeta, error) {
 	list, err := s.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(s.resource())).Namespace(s.namespace).
-		List(ctx, metav1.ListOptions{LabelSelector: match.String()})
+		List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
 	}

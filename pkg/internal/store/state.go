@@ -111,39 +111,16 @@ func (r Release) swapState(ctx context.Context, state State) (version string, er
 	return "", err
 }
 
-// States returns the states of the releases in a namespace, by name.
-func States(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string]State, error) {
-	states, err := statesByNamespace(ctx, cluster, namespace, nil)
-	return states[namespace], err
-}
-
-// AllStates returns the states of all releases, by namespace and name.
-func AllStates(ctx context.Context, cluster *kube.Cluster) (map[string]map[string]State, error) {
-	return statesByNamespace(ctx, cluster, metav1.NamespaceAll, nil)
-}
-
-// StatesNamed returns the states of all releases of one name, by namespace.
-func StatesNamed(ctx context.Context, cluster *kube.Cluster, name string) (map[string]State, error) {
-	all, err := statesByNamespace(ctx, cluster, metav1.NamespaceAll, labels.Set{releaseLabel: name})
-	states := make(map[string]State, len(all))
-	for namespace, byName := range all {
-		states[namespace] = byName[name]
-	}
-	return states, err
-}
-
-func statesByNamespace(ctx context.Context, cluster *kube.Cluster, namespace string, match labels.Set) (map[string]map[string]State, error) {
-	from := shelf{cluster: cluster, namespace: namespace}
-	heads, err := from.heads(ctx, labels.Merge(match, labels.Set{manifest.StoreLabel: kindState}))
+// States returns the states of the releases that match a key.
+func States(ctx context.Context, cluster *kube.Cluster, match Key) (map[Key]State, error) {
+	from := shelf{cluster: cluster, namespace: match.Namespace}
+	heads, err := from.heads(ctx, labels.Merge(match.labels(), labels.Set{manifest.StoreLabel: kindState}))
 	if err != nil {
 		return nil, fmt.Errorf("listing the releases: %w", err)
 	}
-	states := map[string]map[string]State{}
+	states := make(map[Key]State, len(heads))
 	for _, head := range heads {
-		if states[head.Namespace] == nil {
-			states[head.Namespace] = map[string]State{}
-		}
-		if states[head.Namespace][head.Labels[releaseLabel]], err = openState(ctx, from, head); err != nil {
+		if states[keyOf(head.ObjectMeta)], err = openState(ctx, from, head); err != nil {
 			return nil, err
 		}
 	}
