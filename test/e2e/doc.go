@@ -42,6 +42,8 @@
 //		Replace every OLD in the file; there must be one. \n stands for a line break.
 //	copydir FROM TO
 //		Make TO a copy of the folder FROM, dropping what it held.
+//	restore FILE
+//		Create the objects of a saved JSON list, with their managed fields. A release's state gets their new UIDs.
 //	keypair NAME ed25519|ecdsa
 //		Write a new private key to NAME.pem, and its public key to NAME.pub.
 //	webhook FILE

@@ -72,6 +72,7 @@ func runScenarios(t *testing.T, h *harness.Harness, dir string, moreSetUp ...fun
 			"capture":    command("VARIABLE [FILE EXPRESSION]", 1, (*scenario).capture),
 			"replace":    command("FILE OLD NEW", 3, (*scenario).replace),
 			"copydir":    command("FROM TO", 2, (*scenario).copyDir),
+			"restore":    command("FILE", 1, (*scenario).restore),
 			"keypair":    command("NAME ed25519|ecdsa", 2, (*scenario).keyPair),
 			"webhook":    command("FILE", 1, (*scenario).webhook),
 			"mark":       command("", 0, (*scenario).mark),

@@ -1,0 +1,2 @@
+namespace: kz-first-version
+resources: [objects.yaml]
