@@ -21,27 +21,12 @@ var (
 
 func TestMain(m *testing.M) { harness.Main(m, 8) }
 
-// story is a ship to disturb.
-type story struct {
-	name            string
-	before, overlay string // folders of testdata; before is empty for a first ship
-	exitCode        int    // without a fault
-}
-
-var upgrade = story{name: "upgrade", before: "old", overlay: "new"}
-
 func TestFaults(t *testing.T) {
 	h := harness.New(t)
-	for _, s := range []story{
-		upgrade,
-		{name: "first-ship", overlay: "new"},
-		// These two must fail, so a fault that hides their failure shows as a false success.
-		{name: "stale-pod", before: "old", overlay: "stale", exitCode: 7},
-		{name: "broken-rollout", before: "old", overlay: "broken", exitCode: 6},
-	} {
+	for _, s := range allStories() {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			steps, _ := runTrial(t, h, s, fault{passes: true}, step{})
+			_, steps, _ := runTrial(t, h, s, fault{passes: true}, step{})
 			var tried, missed atomic.Int32
 			t.Cleanup(func() {
 				// A few requests, such as a renewal of the lock, depend on timing.
@@ -54,7 +39,7 @@ func TestFaults(t *testing.T) {
 				t.Run(planned.fault.name+"/"+planned.at.String(), func(t *testing.T) {
 					t.Parallel()
 					tried.Add(1)
-					if _, struck := runTrial(t, h, s, planned.fault, planned.at); !struck {
+					if _, _, struck := runTrial(t, h, s, planned.fault, planned.at); !struck {
 						missed.Add(1)
 					}
 				})
@@ -71,12 +56,16 @@ type plannedTrial struct {
 // plan pairs each fault with every request that it suits, or with a sample of them. A fault that
 // passes is retried below the stages, so one story of success and the watches of the rest cover it.
 func plan(s story, steps []step) []plannedTrial {
+	steps = steps[slices.Index(steps, s.after)+1:]
 	steps = slices.SortedFunc(slices.Values(steps), func(a, b step) int { return strings.Compare(a.String(), b.String()) })
 	random := rand.New(rand.NewPCG(*seed, uint64(len(s.name))))
 	var trials []plannedTrial
 	for _, f := range allFaults() {
+		if !*runAll && s.sample != nil && !slices.Contains(s.sample, f.name) {
+			continue
+		}
 		suited := slices.DeleteFunc(slices.Clone(steps), func(at step) bool {
-			return !f.suits(at) || f.maxTries > 0 && !*runAll || f.passes && s != upgrade && !strings.HasPrefix(f.name, "watch-")
+			return !f.suits(at) || f.maxTries > 0 && !*runAll || f.passes && s.name != upgrade && !strings.HasPrefix(f.name, "watch-")
 		})
 		if !*runAll {
 			random.Shuffle(len(suited), func(i, j int) { suited[i], suited[j] = suited[j], suited[i] })
@@ -89,11 +78,12 @@ func plan(s story, steps []step) []plannedTrial {
 	return trials
 }
 
-func runTrial(t *testing.T, h *harness.Harness, s story, f fault, at step) (steps []step, struck bool) {
+func runTrial(t *testing.T, h *harness.Harness, s story, f fault, at step) (trial *trial, steps []step, struck bool) {
 	t.Helper()
-	trial := newTrial(t, h, s)
-	p := &proxy{upstream: h.Upstream(t), fault: f, at: at, killKz: trial.killShip, counts: map[string]int{}}
-	trial.ship(harness.StartProxy(t, p.serve)...)
+	trial = newTrial(t, h, s)
+	trial.watchHooks()
+	p := &proxy{upstream: h.Upstream(t), fault: f, at: at, killKz: trial.kill, counts: map[string]int{}}
+	trial.runCommand(harness.StartProxy(t, p.serve)...)
 	if f.passes && trial.exitCode != s.exitCode {
 		t.Errorf("exit code %d, want %d", trial.exitCode, s.exitCode)
 	}
@@ -103,16 +93,16 @@ func runTrial(t *testing.T, h *harness.Harness, s story, f fault, at step) (step
 		t.Errorf("the request was sent %d times, want at most %d", len(tries), f.maxTries)
 	}
 	trial.check()
-	return steps, struck
+	return trial, steps, struck
 }
 
 func TestAPIServerRestartsDuringRollout(t *testing.T) {
 	h := harness.NewOnOwnCluster(t)
-	trial := newTrial(t, h, story{name: "restart", before: "old", overlay: "slow"})
+	trial := newTrial(t, h, story{name: "restart", before: []string{"old"}, command: shipArguments("slow"), check: (*trial).checkShip})
 	shipped := make(chan struct{})
 	go func() {
 		defer close(shipped)
-		trial.ship()
+		trial.runCommand()
 	}()
 	for rollingOut := false; !rollingOut; {
 		select {

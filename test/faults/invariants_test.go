@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -30,7 +29,7 @@ func (tr *trial) snapshot() snapshot {
 	client, err := dynamic.NewForConfig(tr.harness.API)
 	harness.Must(tr.t, err)
 	objects := snapshot{}
-	for resource, group := range map[string]string{"configmaps": "", "secrets": "", "services": "", "deployments": "apps", "cronjobs": "batch"} {
+	for resource, group := range map[string]string{"configmaps": "", "secrets": "", "services": "", "deployments": "apps", "cronjobs": "batch", "jobs": "batch"} {
 		list, err := client.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: resource}).
 			Namespace(tr.Namespace).List(tr.t.Context(), metav1.ListOptions{LabelSelector: "!kubectl-kz/store"})
 		harness.Must(tr.t, err)
@@ -51,20 +50,27 @@ func (s snapshot) orphan() string {
 	return ""
 }
 
-// check holds the finished ship to the invariants, judging by the cluster and never by kz's word.
 func (tr *trial) check() {
-	defer func() {
-		if tr.t.Failed() {
-			tr.t.Logf("the ship exited with %d:\n%s", tr.exitCode, tr.output)
-		}
-	}()
-	tr.unwell, tr.after = tr.runsNewVersion(), tr.snapshot()
+	tr.after = tr.snapshot()
+	tr.unwell = tr.runsNewVersion()
+	tr.story.check(tr)
+}
+
+func (tr *trial) checkShip() {
+	tr.checkRun()
+	tr.checkNextShipConverges("new")
+}
+
+// checkRun is for a command that sets out for the values of the overlay "new".
+func (tr *trial) checkRun() {
 	tr.checkExitCode()
 	tr.checkDeletions()
 	tr.checkRecord()
 	tr.checkHistory()
+}
 
-	tr.shipAgain()
+func (tr *trial) checkNextShipConverges(overlay string) {
+	tr.runAgain(shipArguments(overlay))
 	final := tr.snapshot()
 	if err := tr.runsNewVersion(); err != nil || final[retired].uid != "" || final.orphan() != "" {
 		tr.t.Errorf("the next ship did not converge: %v; the namespace has %v", err, slices.Sorted(maps.Keys(final)))
@@ -82,7 +88,7 @@ func (tr *trial) checkExitCode() {
 		if !maps.Equal(tr.before, tr.after) {
 			tr.t.Error("exit code 4 says that nothing changed, but something did")
 		}
-	case 2, 5, 6, 7, 8, 9, exitKilled:
+	case 2, 5, 6, 7, 8, 9, harness.ExitKilled:
 	default:
 		tr.t.Errorf("exit code %d fits no fault of the cluster", tr.exitCode)
 	}
@@ -102,7 +108,7 @@ func (tr *trial) runsNewVersion() error {
 	if s := web.Status; s.ObservedGeneration != web.Generation || s.Replicas != 1 || s.UpdatedReplicas != 1 || s.AvailableReplicas != 1 {
 		return fmt.Errorf("the Deployment has not rolled out: %+v", s)
 	}
-	pods, err := tr.harness.Client.CoreV1().Pods(tr.Namespace).List(tr.t.Context(), metav1.ListOptions{})
+	pods, err := tr.harness.Client.CoreV1().Pods(tr.Namespace).List(tr.t.Context(), metav1.ListOptions{LabelSelector: "app=web"})
 	if err != nil {
 		return err
 	}
@@ -134,18 +140,20 @@ func (tr *trial) checkOnlyRubbishIsGone(now snapshot) {
 	}
 }
 
-func (tr *trial) checkRecord() {
+func (tr *trial) record() *record.Record {
 	text, err := os.ReadFile(tr.recordFile)
-	if errors.Is(err, fs.ErrNotExist) && tr.exitCode != 0 && maps.Equal(tr.before, tr.after) {
-		return // it ended before it had begun
-	}
 	harness.Must(tr.t, err)
 	rec, err := tr.harness.ParseRecord(text)
 	harness.Must(tr.t, err)
+	return rec
+}
+
+func (tr *trial) checkRecord() {
+	rec := tr.record()
 	switch {
-	case tr.exitCode != exitKilled && (rec.Outcome == record.Running || rec.ExitCode != tr.exitCode):
+	case tr.exitCode != harness.ExitKilled && (rec.Outcome == record.Running || rec.ExitCode != tr.exitCode):
 		tr.t.Errorf("the record says %s with exit code %d", rec.Outcome, rec.ExitCode)
-	case rec.Outcome == record.Succeeded && tr.unwell != nil:
+	case rec.Outcome == record.Succeeded && rec.Command != "delete" && tr.unwell != nil:
 		tr.t.Error("the record claims a false success")
 	}
 
@@ -177,14 +185,12 @@ func (tr *trial) checkRecord() {
 
 // checkHistory reads the records in the cluster, which no fault may leave unreadable or too hopeful.
 func (tr *trial) checkHistory() {
-	output, err := tr.command(tr.t.Context(), "kz", "history", "--name", "web", "-o", "json").Output()
+	output, err := tr.Command(tr.t.Context(), "testdata", "kubectl", "kz", "history", "--name", "web", "-o", "json").Output()
 	var history []struct{ Outcome record.Outcome }
-	if err := errors.Join(err, json.Unmarshal(output, &history)); err != nil || len(history) == 0 && tr.story.before != "" {
-		tr.t.Fatalf("history failed or is empty: %v\n%s", err, output)
+	if err := errors.Join(err, json.Unmarshal(output, &history)); err != nil || len(history) < len(tr.story.before) {
+		tr.t.Fatalf("history failed or lacks a run: %v\n%s", err, output)
 	}
-	if tr.story.before != "" {
-		history = history[1:]
-	}
+	history = history[len(tr.story.before):]
 	if len(history) > 0 && history[0].Outcome == record.Succeeded && tr.unwell != nil {
 		tr.t.Error("the history claims a false success")
 	}

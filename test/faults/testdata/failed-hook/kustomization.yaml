@@ -1,0 +1,5 @@
+resources: [../ordered]
+patches:
+  - target: {kind: Job}
+    patch: |
+      - {op: replace, path: /spec/template/spec/containers/0/command, value: ["false"]}
