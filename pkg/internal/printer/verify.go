@@ -64,7 +64,11 @@ func (v *VerifyProgress) Stage(stage record.Stage) {
 }
 
 // Layers prints the answer of verify: the verdict on each layer, and then the drift.
+// An interrupted run has no answer.
 func (p *Printer) Layers(rec *record.Record) {
+	if rec.Outcome == record.Interrupted {
+		return
+	}
 	table := layersSection(rec)
 	p.table("", slices.Concat([][]styled{table.Header}, table.Rows))
 	drift := &record.Record{DryRun: true, Release: rec.Release, Objects: slices.Clone(rec.Objects)}
