@@ -1,10 +1,10 @@
 package printer
 
 import (
-	"slices"
 	"cmp"
 	_ "embed" // For the page's template.
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
