@@ -102,7 +102,10 @@ func (c *checker) nextStep(pod *podCheck, stale []finding, restartHelps bool, ob
 	case obstacle != "":
 		return "--restart-stale cannot help, as " + obstacle
 	}
-	next := "ship with --restart-stale, or run: " + workload.RestartCommand(c.live[pod.Workload])
+	next := "run: " + workload.RestartCommand(c.live[pod.Workload])
+	if len(manifest.OtherTools(c.live[pod.Workload])) == 0 { // ship refuses what another tool manages.
+		next = "ship with --restart-stale, or " + next
+	}
 	if !slices.ContainsFunc(stale, finding.staysStale) {
 		return "allow more time with --timeout, or " + next
 	}
