@@ -1,12 +1,12 @@
 VERSION ?= v0.1.0
 CLUSTER_CACHE ?= /var/tmp/kz-cluster
 
-LDFLAGS := -X github.com/kubectl-kz/kubectl-kz/pkg/cmd.version=$(VERSION)
+LDFLAGS := -s -w -X github.com/kubectl-kz/kubectl-kz/pkg/cmd.releaseVersion=$(VERSION)
 GOBIN ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
 LINT_VERSION := 2.12.2
 LINT := $(CLUSTER_CACHE)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
-.PHONY: build install dist test lint faults bench demo cluster cluster-env cluster-stop bin/testcluster help
+.PHONY: build install dist test tools lint faults bench demo cluster cluster-env cluster-stop bin/testcluster help
 
 build: ## Build bin/kubectl-kz
 	go build -ldflags '$(LDFLAGS)' -o bin/kubectl-kz ./cmd/kubectl-kz
@@ -19,17 +19,20 @@ dist: ## Build the archives for five platforms in dist/, and plugin.yaml
 	CGO_ENABLED=0 GOFLAGS=-trimpath go run ./hack/dist $(VERSION)
 
 # Packages that start a cluster take turns.
-test: ## Run all tests; they start their own cluster unless KZ_TEST_KUBECONFIG names one
+test: tools ## Run all tests; they start their own cluster unless KZ_TEST_KUBECONFIG names one
 	go test $$(go list ./... | grep -Ev '/kubectl-kz/(test|hack)/')
 	go test -p 1 -timeout 30m ./test/... ./hack/...
+
+tools: bin/testcluster ## Fetch or build the programs that the tests need
+	bin/testcluster install
 
 lint: $(LINT) ## Run golangci-lint
 	$(LINT) run ./...
 
-faults: ## Inject every fault at every request of a ship
+faults: tools ## Inject every fault at every request of a ship
 	go test -count 1 -timeout 3h ./test/faults -all
 
-bench: ## Run the benchmarks
+bench: tools ## Run the benchmarks
 	go test -p 1 -timeout 1h -run '^$$' -bench . ./pkg/... ./test/...
 
 demo: build bin/testcluster ## Ship examples/ to a throwaway cluster

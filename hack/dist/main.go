@@ -107,7 +107,7 @@ func (r release) goBuild(target platform) ([]byte, error) {
 	program := filepath.Join(dir, "kubectl-kz")
 	// Without the commit in the binary, committing plugin.yaml does not change the sums in it.
 	cmd := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-o", program,
-		"-ldflags=-s -w -buildid= -X github.com/kubectl-kz/kubectl-kz/pkg/cmd.version="+r.version, "./cmd/kubectl-kz")
+		"-ldflags=-s -w -buildid= -X github.com/kubectl-kz/kubectl-kz/pkg/cmd.releaseVersion="+r.version, "./cmd/kubectl-kz")
 	cmd.Dir, cmd.Env = r.checkout, append(os.Environ(), "GOOS="+target.os, "GOARCH="+target.arch)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building for %s/%s: %w\n%s", target.os, target.arch, err, output)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -14,8 +15,18 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
 )
 
-// version is set by the linker in a release.
-var version = "v0.0.0-dev"
+// releaseVersion is set by the linker in a release.
+var releaseVersion string
+
+var version = cmp.Or(releaseVersion, moduleVersion(), "v0.0.0-dev")
+
+// moduleVersion is the version that 'go install' was given, or the one that Go derives from the checkout's commit.
+func moduleVersion() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "(devel)" {
+		return build.Main.Version
+	}
+	return ""
+}
 
 const versionTimeout = 5 * time.Second
 

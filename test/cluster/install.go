@@ -25,18 +25,44 @@ func (c Config) install(ctx context.Context) (found nodeTools, err error) {
 	if _, err := exec.LookPath("nsenter"); err != nil {
 		return found, errors.New("the test cluster needs nsenter; install util-linux")
 	}
-	if err := tools.Install(ctx, filepath.Join(c.Bin(), apiServer),
-		"kubernetes-server="+c.Version, "kubernetes-client="+c.Version, "etcd", "kustomize=5.8.1"); err != nil {
+	// The quick ones first: they are the ones that can be missing for good.
+	if found.bubblewrap, err = c.bubblewrap(ctx); err != nil {
 		return found, err
 	}
-	if found.bubblewrap, err = exec.LookPath("bwrap"); err != nil {
-		found.bubblewrap = filepath.Join(c.Cache, "bubblewrap", "bin", "bwrap")
-		if err := tools.Install(ctx, found.bubblewrap, "bubblewrap"); err != nil {
-			return found, err
-		}
+	if found.busybox, err = c.staticBusybox(ctx); err != nil {
+		return found, err
 	}
-	found.busybox, err = c.staticBusybox(ctx)
-	return found, err
+	controlPlane := tools.Bundle{
+		Prefix: filepath.Dir(c.Bin()), Program: apiServer,
+		What: "Kubernetes " + c.Version + ", etcd and kustomize", BuildTime: "about 15 minutes on 2 cores", Build: c.buildControlPlane,
+	}
+	if c.Version != sourceVersion {
+		controlPlane.Packages = []string{"kubernetes-server=" + c.Version, "kubernetes-client=" + c.Version, "etcd", "kustomize=" + kustomizeVersion}
+	}
+	return found, controlPlane.Install(ctx)
+}
+
+// Install fetches or builds the cluster's programs. Start does that too, but a test cannot show how far it has come.
+func (c Config) Install(ctx context.Context) error {
+	_, err := c.install(ctx)
+	return err
+}
+
+func (c Config) bubblewrap(ctx context.Context) (string, error) {
+	if onPath, err := exec.LookPath("bwrap"); err == nil {
+		return onPath, nil
+	}
+	bundle := tools.Bundle{
+		Prefix: filepath.Join(c.Cache, "bubblewrap"), Program: "bwrap", Packages: []string{"bubblewrap"},
+		What: "bubblewrap", BuildTime: "a few seconds",
+		Build: func(ctx context.Context, bin string) error {
+			if err := unpackDebianPackage(ctx, "bubblewrap", filepath.Dir(bin)); err != nil {
+				return fmt.Errorf("the test cluster needs bwrap on PATH, and could not fetch Debian's; install bubblewrap: %w", err)
+			}
+			return os.Rename(filepath.Join(filepath.Dir(bin), "usr", "bin", "bwrap"), filepath.Join(bin, "bwrap"))
+		},
+	}
+	return filepath.Join(bundle.Bin(), "bwrap"), bundle.Install(ctx)
 }
 
 // staticBusybox finds a busybox that runs without libraries, or unpacks Debian's.
@@ -61,7 +87,7 @@ func unpackDebianPackage(ctx context.Context, name, dir string) error {
 	if err := os.MkdirAll(filepath.Join(lists, "partial"), 0o755); err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "Installing %s in %s\n", name, dir)
+	fmt.Fprintf(os.Stderr, "Unpacking the package %s\n", name)
 	const script = `lists=$1 name=$2
 		apt() { apt-get -qq -o Dir::State::Lists="$lists" -o Dir::Cache="$lists" "$@"; }
 		apt update && apt download "$name" && dpkg-deb -x "$name"_*.deb . && rm -r "$lists" "$name"_*.deb`

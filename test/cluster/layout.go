@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	defaultVersion = "1.34.3"
-	highestID      = 250
+	// condaVersion comes from conda-forge. sourceVersion is that of kz's libraries, and is always built.
+	condaVersion, sourceVersion = "1.34.3", "1.37.2"
+	kustomizeVersion            = "5.8.1"
+	highestID                   = 250
 )
 
 // Config names one of several clusters that can run on a machine at once.
@@ -27,6 +29,10 @@ type Config struct {
 
 // ConfigFromEnv reads CLUSTER_ID, K8S_VERSION and CLUSTER_CACHE.
 func ConfigFromEnv() (Config, error) {
+	defaultVersion := condaVersion
+	if tools.CondaClient() == "" {
+		defaultVersion = sourceVersion
+	}
 	config := Config{
 		Version: cmp.Or(os.Getenv("K8S_VERSION"), defaultVersion),
 		Cache:   tools.Cache(),

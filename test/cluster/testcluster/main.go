@@ -13,14 +13,16 @@ import (
 	"syscall"
 
 	"github.com/kubectl-kz/kubectl-kz/test/cluster"
+	"github.com/kubectl-kz/kubectl-kz/test/tools"
 )
 
-const usage = `usage: testcluster run|env|stop|with PROGRAM
-  run   serve in the foreground until stopped
-  env   wait until it serves, and print the exports that lead to it
-  stop  stop it
-  with  start a cluster, run PROGRAM against it, and stop it
-CLUSTER_ID (1-250) names one of several clusters; K8S_VERSION picks a release of conda-forge`
+const usage = `usage: testcluster install|run|env|stop|with PROGRAM
+  install  fetch or build all programs that the tests need
+  run      serve in the foreground until stopped
+  env      wait until it serves, and print the exports that lead to it
+  stop     stop it
+  with     start a cluster, run PROGRAM against it, and stop it
+CLUSTER_ID (1-250) names one of several clusters; K8S_VERSION picks a release of Kubernetes`
 
 func main() {
 	cluster.ServeNodeIfAsked()
@@ -42,6 +44,11 @@ func execute(args []string) error {
 	}
 	config.ID = cmp.Or(config.ID, 1)
 	switch strings.Join(args, " ") {
+	case "install":
+		if err := config.Install(ctx); err != nil {
+			return err
+		}
+		return tools.InstallInputTools(ctx)
 	case "run":
 		return serve(ctx, config)
 	case "env":
