@@ -34,7 +34,7 @@ func past(p *proposal) health.Past {
 	before := health.Past{Pods: p.release.EarlierPods}
 	for _, entry := range p.plan.Entries {
 		if entry.Applied && entry.Live != nil {
-			before.Objects = append(before.Objects, entry.Live)
+			before.Objects, before.Written = append(before.Objects, entry.Live), append(before.Written, entry.Result)
 		}
 	}
 	return before

@@ -90,7 +90,7 @@ func awaitPhase(ctx context.Context, r *run, s *shipment, checker *health.Checke
 	}
 	hooks := changeset.Filter(entries, isHook)
 	setHookStatus(r, s, hooks, record.StatusRunning)
-	done, err := checker.AwaitPhase(ctx, phase.Name, targetsOf(entries))
+	done, err := checker.AwaitPhase(ctx, phase.Name, targetsOf(entries), past(s.change))
 	if failure, ok := errors.AsType[*rollout.Error](err); ok {
 		setHookStatus(r, s, among(hooks, failure.Objects), record.StatusFailed)
 	}

@@ -35,6 +35,13 @@ func Reloader(workload metav1.Object, pod *corev1.PodTemplateSpec, source *unstr
 	return ""
 }
 
+// ReloaderPause returns for how long Reloader has paused a Deployment, to gather several changes into one rollout.
+func ReloaderPause(deployment metav1.Object) (period string, paused bool) {
+	marks := deployment.GetAnnotations()
+	period = marks["deployment."+stakaterDomain+"pause-period"]
+	return period, period != "" && marks["deployment."+stakaterDomain+"paused-at"] != ""
+}
+
 // stakaterReloads follows Stakater's Reloader with its default flags.
 func stakaterReloads(onWorkload, onPod map[string]string, source *unstructured.Unstructured, used bool) bool {
 	kind, onSource := strings.ToLower(source.GetKind()), source.GetAnnotations()

@@ -23,7 +23,7 @@ var argoRollout = schema.GroupKind{Group: "argoproj.io", Kind: "Rollout"}
 func restoreAdvice(p *problem) (fix, command string) {
 	fix = "Restore what is missing, or remove the reference to it. Do not restart the Pods before that."
 	if p.ManagedBy != "" && p.ManagedBy != byKubectl {
-		fix += " If " + p.ManagedBy + " deploys it too, fix it there as well, or the next deploy may undo your change."
+		fix += " If " + p.ManagedBy + " deploys it, fix it there too."
 	}
 	kind, name, _ := strings.Cut(strings.ToLower(p.Missing[0].Source), "/")
 	if p.Missing[0].Key != "" {

@@ -23,8 +23,8 @@ const (
 
 // Past is what the config check knows of the time before this run.
 type Past struct {
-	// Objects are the objects that this run wrote, as they were before it.
-	Objects []*unstructured.Unstructured
+	// Objects are the objects that this run wrote, as they were before it. Written are the same, as it left them.
+	Objects, Written []*unstructured.Unstructured
 	// Pods, if set, returns the Pods of the newest earlier record.
 	Pods func(context.Context) []record.Pod
 }
@@ -36,8 +36,7 @@ type Restart func(ctx context.Context, workloads []manifest.Ref) ([]rollout.Targ
 // and their new Pods are checked.
 func (c *Checker) Config(ctx context.Context, running *Running, past Past, restart Restart) error {
 	return c.Journal.Stage(ctx, record.StageConfig, func() (string, error) {
-		expected := effective.ExpectedReloads(running.Rollout.Pods, running.objects(), past.Objects)
-		if c.awaitReloads(ctx, running, expected) {
+		if c.awaitExpectedReloads(ctx, running, past) {
 			if err := c.await(ctx, running); err != nil {
 				return "", err
 			}

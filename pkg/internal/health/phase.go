@@ -12,10 +12,13 @@ import (
 )
 
 // AwaitPhase waits until a wave has rolled out, or until hooks have ended. It returns the targets that are done.
-func (c *Checker) AwaitPhase(ctx context.Context, name string, targets []rollout.Target) (done []manifest.Ref, err error) {
+func (c *Checker) AwaitPhase(ctx context.Context, name string, targets []rollout.Target, past Past) (done []manifest.Ref, err error) {
 	err = c.Journal.Stage(ctx, record.StageRollout, func() (string, error) {
 		stopLogs := c.showLogs(ctx, slices.DeleteFunc(slices.Clone(targets), func(target rollout.Target) bool { return !target.Hook }))
 		result, err := c.awaitSteady(ctx, targets)
+		if wave := (&Running{Targets: targets, Rollout: result}); err == nil && c.awaitExpectedReloads(ctx, wave, past) {
+			result, err = c.awaitSteady(ctx, targets)
+		}
 		stopLogs()
 		for _, target := range targets {
 			ref := manifest.RefOf(target.Object)

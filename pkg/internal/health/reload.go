@@ -25,6 +25,12 @@ const (
 	reloadPoll   = 250 * time.Millisecond
 )
 
+// awaitExpectedReloads is [Checker.awaitReloads] for the writes of this run so far.
+func (c *Checker) awaitExpectedReloads(ctx context.Context, running *Running, past Past) (changed bool) {
+	live := slices.Concat(past.Written, running.objects()) // A wave's config may have been written before it.
+	return c.awaitReloads(ctx, running, effective.ExpectedReloads(running.Rollout.Pods, live, past.Objects))
+}
+
 // awaitReloads waits for reloaders to change the workloads that are marked for them, and warns of each that none does.
 // It reports whether any has changed. Each workload is waited for once in a run.
 func (c *Checker) awaitReloads(ctx context.Context, running *Running, reloads []effective.Reload) (changed bool) {

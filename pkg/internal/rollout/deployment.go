@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
 )
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
@@ -23,6 +25,9 @@ func judgeDeployment(v *view, deployment *appsv1.Deployment) verdict {
 	allUpdated := status.UpdatedReplicas == status.Replicas
 	// A paused Deployment still scales, but only a ReplicaSet that it already has.
 	if deployment.Spec.Paused && want > 0 && (!allUpdated || status.Replicas == 0 && deployment.Annotations[revisionAnnotation] == "") {
+		if period, ok := configref.ReloaderPause(deployment); ok {
+			return waiting("Reloader has paused it for %s, and will then roll it", period)
+		}
 		return failed("it is paused, which holds back the change", "",
 			"when the change should go out, run `"+kubectl("rollout resume", v.ref)+"`")
 	}
