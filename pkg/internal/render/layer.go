@@ -152,6 +152,9 @@ func (l *layer) readResource(ref reference, into *accumulation) error {
 	if errors.Is(fileErr, errTooLarge) || strings.HasPrefix(message, "HTTP Error") {
 		return loadError(fileErr, ref.path, ref.at)
 	}
+	if l.takeShared(ref, into) {
+		return nil
+	}
 	files, err := l.files.open(ref.path, ref.at)
 	switch {
 	case err == nil:
@@ -189,6 +192,7 @@ func (l *layer) addLayer(files *loader, into *accumulation, ref reference, compo
 	if err := l.census.admit(files.Root(), at); err != nil {
 		return err
 	}
+	l.visits.add(files.depth, files.Root())
 	below, err := l.readLayer(files, into, at)
 	switch {
 	case err != nil:

@@ -22,7 +22,9 @@ type loader struct {
 
 	build *build
 	disk  *disk
-	depth int
+	// parent is that of the layer above, or nil.
+	parent *loader
+	depth  int
 	// url and urlRoot are the address of the remote base that the layer belongs to, and its place in the clone.
 	url, urlRoot string
 }
@@ -75,7 +77,7 @@ func (l *loader) open(path string, at manifest.Position) (*loader, error) {
 		return nil, loadError(err, path, at)
 	}
 	child := *l
-	child.Loader, child.depth = inner, l.depth+1
+	child.Loader, child.parent, child.depth = inner, l, l.depth+1
 	if clone, ok := inner.(interface{ Repo() string }); ok && clone.Repo() != "" {
 		address, _, _ := strings.Cut(path, "?")
 		child.url, child.urlRoot = strings.TrimSuffix(redact.WithoutCredentials(address), "/"), inner.Root()

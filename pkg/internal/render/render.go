@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"sigs.k8s.io/kustomize/api/ifc"
@@ -40,6 +41,7 @@ func Build(dir string, opts Options) (*Result, error) {
 func runBuild(name string, opts Options, work func(*build, *Result) error) (*Result, error) {
 	if opts.Tree == nil {
 		opts.Tree = NewTree(nil)
+		opts.Tree.sharesBases = false
 	}
 	result := &Result{Trace: &trace.Trace{}}
 	run := func(ownsSchema bool) func() error {
@@ -68,6 +70,10 @@ type build struct {
 	validator ifc.Validator
 	layers    atomic.Int64
 	census    census
+	// visits is set in the build of a shared base.
+	visits *visits
+	// taken has the directories of the shared bases that the build has copies of.
+	taken sync.Map
 	// ownsSchema is true when the build runs alone, and may change the library's OpenAPI schema.
 	ownsSchema bool
 	// buildMetadata is the root's. That of any other layer counts for nothing.
@@ -85,7 +91,7 @@ func newBuild(opts Options, ownsSchema bool) *build {
 		opts:       opts,
 		ownsSchema: ownsSchema,
 		workDir:    workDir,
-		configs:    fieldspecs.NewMerger(),
+		configs:    opts.Tree.configs,
 		factory:    resmap.NewFactory(dependencies.GetResourceFactory()),
 		validator:  dependencies.GetFieldValidator(),
 	}

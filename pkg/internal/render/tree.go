@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/fieldspecs"
 )
 
 // ErrNeedsDisk ends a build that would run helm or a plugin on files that are not on the disk.
@@ -19,14 +21,21 @@ type FileSystem interface {
 	ReadDir(path string) ([]string, error)
 }
 
-// Tree is what the builds of many overlays share: each file is read once. It is safe for concurrent use.
+// Tree is what the builds of many overlays share: each file is read once, and each base rendered once.
+// It is safe for concurrent use.
 type Tree struct {
 	files  FileSystem
 	onDisk bool
 	// paths has only what exists, as helm may download a chart later.
-	paths    sync.Map
-	contents sync.Map
-	size     atomic.Int64
+	paths     sync.Map
+	contents  sync.Map
+	keptBytes atomic.Int64
+
+	configs *fieldspecs.Merger
+	// sharesBases is false for the tree of one build.
+	sharesBases bool
+	bases       sync.Map
+	keptValues  atomic.Int64
 }
 
 // Past this size, a tree keeps no more files in memory.
@@ -39,7 +48,7 @@ type resolvedPath struct {
 
 // NewTree returns a tree of some files, or with nil of the disk.
 func NewTree(files FileSystem) *Tree {
-	t := &Tree{files: files, onDisk: files == nil}
+	t := &Tree{files: files, onDisk: files == nil, configs: fieldspecs.NewMerger(), sharesBases: true}
 	if t.onDisk {
 		t.files = diskFiles{t}
 	}
@@ -69,7 +78,7 @@ func (t *Tree) ReadFile(path string) ([]byte, error) {
 		return known.([]byte), nil
 	}
 	data, err := t.files.ReadFile(resolved)
-	if err == nil && t.size.Add(int64(len(data))) <= maxKeptBytes {
+	if err == nil && t.keptBytes.Add(int64(len(data))) <= maxKeptBytes {
 		t.contents.Store(resolved, data)
 	}
 	return data, err

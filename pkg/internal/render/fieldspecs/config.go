@@ -59,7 +59,7 @@ func (c *Config) sorted() *Config {
 	return c
 }
 
-// Merger merges the configs of one build. Nearly all layers merge the same few, so it remembers each result.
+// Merger merges the configs of one tree. Nearly all layers merge the same few, so it remembers each result.
 // It is safe for concurrent use.
 type Merger struct {
 	Empty, Default *Config
