@@ -25,7 +25,7 @@ func (p *Printer) DiffMany(overlays *diff.Overlays) {
 		p.write(gap)
 		p.dirs("In "+manifest.Count(len(group.Dirs), "overlay")+":", group.Dirs)
 		for _, shared := range group.Changes {
-			p.Linef("%s %s", word(shared.Action), bold.of(strings.Join(shared.Objects, ", ")))
+			p.Linef("%s %s", word(shared.Action), bold.of(sharedName(shared, len(shared.Objects))))
 			for _, line := range sharedLines(shared) {
 				p.Linef("  %s", line)
 			}
@@ -102,6 +102,13 @@ func dirsWith(overlays *diff.Overlays, status diff.Status) (dirs []string) {
 	return dirs
 }
 
+func sharedName(shared diff.Shared, most int) string {
+	if shared.Supersedes == "" {
+		return manifest.List(shared.Objects, most)
+	}
+	return manifest.List(shared.Objects, most) + ", in place of " + shared.Supersedes
+}
+
 func sharedLines(shared diff.Shared) (lines []styled) {
 	for _, change := range shared.Changes {
 		lines = append(lines, fieldLines(change)...)
@@ -140,7 +147,7 @@ func (p *Printer) markdownGroup(group diff.Group) {
 	p.Linef("\n### In %s\n\n%s\n", manifest.Count(len(group.Dirs), "overlay"), markdownText(manifest.List(group.Dirs, p.lines())))
 	var lines []string
 	for _, shared := range group.Changes {
-		lines = append(lines, fmt.Sprintf("@@ %s %s @@", shared.Action, manifest.List(shared.Objects, p.rows)))
+		lines = append(lines, fmt.Sprintf("@@ %s %s @@", shared.Action, sharedName(shared, p.rows)))
 		for _, line := range sharedLines(shared) {
 			lines = append(lines, line.text)
 		}
