@@ -13,7 +13,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/printer"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/store"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/release"
 )
 
 // completionTimeout is how long a Tab may take before it offers nothing.
@@ -62,12 +62,7 @@ func (a *app) releaseNames(ctx context.Context, _ *cobra.Command, _ []string) ([
 	if err != nil {
 		return nil, err
 	}
-	releases, err := store.List(ctx, cluster, cluster.Namespace)
-	names := make([]string, len(releases))
-	for i, release := range releases {
-		names[i] = release.Name
-	}
-	return names, err
+	return release.Names(ctx, cluster, cluster.Namespace)
 }
 
 // revisionNumbers returns the newest first.

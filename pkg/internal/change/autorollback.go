@@ -35,20 +35,20 @@ func rollBackFailure(ctx context.Context, r *run, failed *shipment, stage record
 		r.journal.Warnf(stage, "not rolled back, as the release is at its last good revision, %d", state.LastGood)
 	default:
 		r.journal.Progress.Note(record.Note{Message: fmt.Sprintf("%s failed; rolling back to revision %d", stage, state.LastGood)})
-		if report, err := returnToLastGood(ctx, r, failed); err != nil {
+		if report, err := rollBackToLastGood(ctx, r, failed); err != nil {
 			r.journal.Warnf(stage, "the rollback to revision %d failed too: %v", state.LastGood, err)
 		} else {
 			r.journal.Set(func(rec *record.Record) { rec.Release.UndoneBy = report.Record.ID })
 			r.journal.Warnf(stage, "rolled back to revision %d", state.LastGood)
 		}
 	}
-	rel.AmendRecord(ctx)
+	rel.SaveRecordAgain(ctx)
 }
 
-func returnToLastGood(ctx context.Context, failedRun *run, failed *shipment) (*Report, error) {
+func rollBackToLastGood(ctx context.Context, failedRun *run, failed *shipment) (*Report, error) {
 	env, before := failedRun.env, failed.change.release
 	env.Confirmed = true
-	options := RollbackOptions{ShipOptions: failed.options, To: before.State().LastGood, spare: notToUndo(failed.change.plan.Entries)}
+	options := RollbackOptions{ShipOptions: failed.options, To: before.State().LastGood, spare: reasonNotToUndo(failed.change.plan.Entries)}
 	options.Guards.AllowDataLoss = false // That was said of this ship's deletions, not of a rollback's.
 	options.Record.File, options.Record.Message = "", "Automatic, after the failure of "+failedRun.journal.ID()
 
@@ -71,9 +71,9 @@ func returnToLastGood(ctx context.Context, failedRun *run, failed *shipment) (*R
 	return rollBack(ctx, r, rel, failed.change.overlay.Settings, options)
 }
 
-// notToUndo says why an automatic rollback leaves an object alone. Nobody reads its diff, so it deletes only what
+// reasonNotToUndo says why an automatic rollback leaves an object alone. Nobody reads its diff, so it deletes only what
 // the failed ship created, and nothing that holds data.
-func notToUndo(shipped []*changeset.Entry) func(*changeset.Entry) string {
+func reasonNotToUndo(shipped []*changeset.Entry) func(*changeset.Entry) string {
 	created, hooks := map[manifest.Ref]bool{}, map[manifest.Ref]bool{}
 	for _, entry := range shipped {
 		created[entry.Ref], hooks[entry.Ref] = entry.Live == nil, entry.Hook

@@ -43,7 +43,7 @@ func Delete(ctx context.Context, env Env, options DeleteOptions) (*Report, error
 	}
 	deletion := p.release.NewDeletion(p.plan)
 	outcome, err := r.conclude(ctx, lockAndDelete(ctx, r, p, deletion, options.Timeout))
-	deletion.Close(ctx, outcome)
+	deletion.SaveAndUnlock(ctx, outcome)
 	return r.report(err)
 }
 
@@ -162,7 +162,7 @@ func deleteObjects(ctx context.Context, r *run, p *proposal, deletion *release.D
 	if err := writer.Remove(ctx, slices.DeleteFunc(slices.Clone(p.plan.Removals), p.release.IsHome)); err != nil {
 		return err
 	}
-	if left := deletion.Unjudged(); len(left) > 0 {
+	if left := deletion.Undecided(); len(left) > 0 {
 		return fmt.Errorf("kz cannot tell whether it may delete %s, such as %s\n    next: fix what the notes above name, and run the command again",
 			manifest.Count(len(left), "object"), left[0].Ref)
 	}

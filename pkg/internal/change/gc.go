@@ -62,7 +62,7 @@ func GC(ctx context.Context, env Env, options GCOptions) (*Report, error) {
 		recordCleanup(r.journal, entries)
 		return cleanup.Tally(entries), err
 	}))
-	records.CloseGC(ctx)
+	records.SaveAndTrimGCRecords(ctx)
 	return r.report(err)
 }
 

@@ -46,7 +46,7 @@ func applyPhases(ctx context.Context, r *run, s *shipment, checker *health.Check
 		if err := applyPhase(ctx, r, s, last); err != nil {
 			return err
 		}
-		s.revision.Applied(ctx)
+		s.revision.SaveApplied(ctx)
 		if err := awaitPhase(ctx, r, s, checker, last, changeset.Filter(last.Entries, isHook)); err != nil {
 			return err
 		}

@@ -29,7 +29,7 @@ func lockAndApplyPrerequisites(ctx context.Context, r *run, s *shipment) error {
 		listing.Go(func() { quotas = p.release.Quotas(ctx) })
 		defer func() {
 			listing.Wait()
-			p.release.LeaveRoom(quotas, p.plan.Entries)
+			p.release.ReserveQuota(quotas, p.plan.Entries)
 		}()
 	}
 	// A lock needs a namespace to live in.

@@ -58,9 +58,9 @@ func rollBack(ctx context.Context, r *run, rel *release.Release, own settings.Se
 }
 
 func prepareRollback(ctx context.Context, r *run, rel *release.Release, own settings.Settings, options RollbackOptions) (*shipment, error) {
-	var earlier recalled
+	var earlier rollbackSource
 	err := r.journal.Stage(ctx, record.StageRender, func() (summary string, err error) {
-		if earlier, err = recall(ctx, r, rel, options); err != nil {
+		if earlier, err = loadRollback(ctx, r, rel, options); err != nil {
 			return "", &journal.UsageError{Err: err}
 		}
 		for _, name := range earlier.overlay.DropUntrustedProbes(own) {
@@ -80,13 +80,13 @@ func prepareRollback(ctx context.Context, r *run, rel *release.Release, own sett
 		return nil, err
 	}
 	p.isRollback, p.planner.Spare = true, options.spare
-	p.planner.Claimant = letGoOfAdopted(p.planner.Claimant, rel.Owned(), earlier.to)
+	p.planner.Claimant = spareAdopted(p.planner.Claimant, rel.Owned(), earlier.to)
 	s := &shipment{change: p, options: options.ShipOptions}
 	return s, review(ctx, r, s, release.Change{RollbackFrom: cmp.Or(earlier.from, earlier.to)})
 }
 
-// letGoOfAdopted keeps an undo from deleting what the undone revisions did not create.
-func letGoOfAdopted(claimant func(*changeset.Entry) (string, error), owned []manifest.Owned, to int) func(*changeset.Entry) (string, error) {
+// spareAdopted keeps an undo from deleting what the undone revisions did not create.
+func spareAdopted(claimant func(*changeset.Entry) (string, error), owned []manifest.Owned, to int) func(*changeset.Entry) (string, error) {
 	return func(entry *changeset.Entry) (string, error) {
 		if i := slices.IndexFunc(owned, func(object manifest.Owned) bool { return object.Ref == entry.Ref }); i >= 0 && owned[i].AdoptedIn > to {
 			return fmt.Sprintf("it was in the cluster before revision %d took it over", owned[i].AdoptedIn), nil

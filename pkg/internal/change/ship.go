@@ -112,7 +112,7 @@ func closeShipment(ctx context.Context, r *run, s *shipment, err error) error {
 		clearRevision(r)
 	}
 	outcome, err := r.conclude(ctx, err)
-	s.revision.Close(ctx, outcome)
+	s.revision.SaveAndUnlock(ctx, outcome)
 	return err
 }
 

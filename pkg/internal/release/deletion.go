@@ -34,8 +34,8 @@ func (d *Deletion) IsDone() bool {
 	return len(d.release.found.Owned)+len(d.release.index.Revisions)+len(d.plan.Removals) == 0
 }
 
-// Unjudged returns the release's objects that the plan neither deletes nor lets go of.
-func (d *Deletion) Unjudged() []manifest.Owned {
+// Undecided returns the release's objects that the plan neither deletes nor lets go of.
+func (d *Deletion) Undecided() []manifest.Owned {
 	left := listOf(d.release.found.Owned)
 	for _, ref := range d.plan.Forgotten {
 		delete(left, ref)
@@ -83,8 +83,8 @@ func (d *Deletion) DeleteRevisions(ctx context.Context) error {
 	return nil
 }
 
-// Close leaves the concluded run's record and state in the cluster, and frees the lock.
-func (d *Deletion) Close(ctx context.Context, outcome record.Outcome) {
+// SaveAndUnlock leaves the concluded run's record and state in the cluster, and frees the lock.
+func (d *Deletion) SaveAndUnlock(ctx context.Context, outcome record.Outcome) {
 	r := d.release
 	ctx, cancel := Closing(ctx)
 	defer cancel()

@@ -46,7 +46,7 @@ func Open(ctx context.Context, cluster *kube.Cluster, name string, resolved *pla
 			return OpenIn(ctx, cluster, home, name, j)
 		}
 	}
-	r.announce()
+	r.noteInJournal()
 	return r, nil
 }
 
@@ -57,7 +57,7 @@ func OpenIn(ctx context.Context, cluster *kube.Cluster, namespace, name string, 
 	if err := r.read(ctx); err != nil {
 		return nil, readFailure(cluster, err)
 	}
-	r.announce()
+	r.noteInJournal()
 	return r, nil
 }
 
@@ -86,7 +86,7 @@ func (r *Release) read(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *Release) announce() {
+func (r *Release) noteInJournal() {
 	r.journal.Set(func(rec *record.Record) {
 		rec.Release.Name, rec.Release.Namespace, rec.Release.Revision = r.Name, r.Namespace, r.state.Revision
 	})

@@ -16,31 +16,42 @@ import (
 // states holds the states of releases.
 type states map[store.Key]store.State
 
-// readStates reads the releases that match a key. It rebuilds a state that is lost or out of date, as that release's
-// own next run would: until then, its objects must not look as if nobody needed them.
+// readStates reads the releases that match a key, and fails if one of them is damaged.
 func readStates(ctx context.Context, cluster *kube.Cluster, match store.Key) (states, error) {
+	found, damage, err := readIntactStates(ctx, cluster, match)
+	for _, key := range found.keys() {
+		if damage[key] != nil {
+			return nil, damage[key]
+		}
+	}
+	return found, err
+}
+
+// readIntactStates is [store.States], but rebuilds a state that is lost or out of date, as that release's own next
+// run would. Until then, its objects must not look as if nobody needed them.
+func readIntactStates(ctx context.Context, cluster *kube.Cluster, match store.Key) (states, map[store.Key]error, error) {
 	var (
 		listing  sync.WaitGroup
 		indexes  map[store.Key]store.Index
 		indexErr error
 	)
 	listing.Go(func() { indexes, indexErr = store.Indexes(ctx, cluster, match) })
-	found, err := store.States(ctx, cluster, match)
+	found, damage, err := store.States(ctx, cluster, match)
 	if listing.Wait(); err != nil || indexErr != nil {
-		return nil, cmp.Or(err, indexErr)
+		return nil, nil, cmp.Or(err, indexErr)
 	}
 	for key, index := range indexes {
-		if index.Newest <= found[key].Revision {
+		if index.Newest <= found[key].Revision || damage[key] != nil {
 			continue
 		}
 		r := In(cluster, key.Namespace, key.Name, nil)
 		r.state, r.index = found[key], index
 		if err := r.rebuildState(ctx); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		found[key] = r.state
 	}
-	return found, nil
+	return found, damage, nil
 }
 
 // readSameName reads at most once, and only when asked. A caller who may not list them sees none.

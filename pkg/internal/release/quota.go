@@ -18,7 +18,7 @@ import (
 // A revision takes one ConfigMap for its record, and one for its manifest.
 const configMapsPerRevision = 2
 
-var errNoRoom = errors.New("the namespace's quota on ConfigMaps or Secrets has no room to spare; raise it, or lower historyLimit")
+var errQuotaFull = errors.New("the namespace's quota on ConfigMaps or Secrets has no room to spare; raise it, or lower historyLimit")
 
 // Quotas returns those of the release's namespace. A quota that kz may not read is one that it cannot allow for.
 func (r *Release) Quotas(ctx context.Context) []corev1.ResourceQuota {
@@ -29,25 +29,25 @@ func (r *Release) Quotas(ctx context.Context) []corev1.ResourceQuota {
 	return list.Items
 }
 
-// LeaveRoom makes the run store less, where kz's own ConfigMaps and Secrets would take the room that the entries need.
-func (r *Release) LeaveRoom(quotas []corev1.ResourceQuota, entries []*changeset.Entry) {
+// ReserveQuota makes the run store less, where kz's own ConfigMaps and Secrets would take the room that the entries need.
+func (r *Release) ReserveQuota(quotas []corev1.ResourceQuota, entries []*changeset.Entry) {
 	entries = changeset.Filter(entries, func(entry *changeset.Entry) bool { return entry.Ref.Namespace == r.Namespace })
-	configMaps := roomLeft(quotas, entries, manifest.ConfigMap, corev1.ResourceConfigMaps)
+	configMaps := quotaLeft(quotas, entries, manifest.ConfigMap, corev1.ResourceConfigMaps)
 	if r.state.Version == "" {
 		configMaps--
 		r.forbidden = r.forbidden || configMaps < 0
 	}
-	secrets := roomLeft(quotas, entries, manifest.Secret, corev1.ResourceSecrets)
+	secrets := quotaLeft(quotas, entries, manifest.Secret, corev1.ResourceSecrets)
 	hasSecrets := slices.ContainsFunc(entries, func(entry *changeset.Entry) bool { return manifest.HoldsSecrets(entry.Desired) })
-	if r.noRoomForRecord = configMaps < configMapsPerRevision; r.noRoomForRecord {
-		r.journal.Warnf(record.StageApply, "this run will not be in history: %v", errNoRoom)
+	if r.noQuotaForRecord = configMaps < configMapsPerRevision; r.noQuotaForRecord {
+		r.journal.Warnf(record.StageApply, "this run will not be in history: %v", errQuotaFull)
 	}
-	r.noRoomForManifest = r.noRoomForRecord || hasSecrets && secrets < 1
+	r.noQuotaForManifest = r.noQuotaForRecord || hasSecrets && secrets < 1
 }
 
-// roomLeft returns how many objects of a kind the quotas leave once this change is made, and the next has generated
+// quotaLeft returns how many objects of a kind the quotas leave once this change is made, and the next has generated
 // its own.
-func roomLeft(quotas []corev1.ResourceQuota, entries []*changeset.Entry, kind schema.GroupKind, name corev1.ResourceName) (count int64) {
+func quotaLeft(quotas []corev1.ResourceQuota, entries []*changeset.Entry, kind schema.GroupKind, name corev1.ResourceName) (count int64) {
 	count = math.MaxInt32
 	for _, quota := range quotas {
 		for _, key := range []corev1.ResourceName{name, "count/" + name} {

@@ -19,7 +19,7 @@ func quota(name corev1.ResourceName, used, hard string) corev1.ResourceQuota {
 	}
 }
 
-func TestRoomLeft(t *testing.T) {
+func TestQuotaLeft(t *testing.T) {
 	one := func(kind string, action record.Action, generated bool) []*changeset.Entry {
 		return []*changeset.Entry{{Ref: manifest.Ref{Kind: kind}, Action: action, Generated: generated}}
 	}
@@ -40,7 +40,7 @@ func TestRoomLeft(t *testing.T) {
 		"a new one, and the next one": {sixLeft, one("ConfigMap", record.Create, true), 4},
 	}
 	for name, test := range tests {
-		if count := roomLeft(test.quotas, test.entries, manifest.ConfigMap, corev1.ResourceConfigMaps); count != test.count {
+		if count := quotaLeft(test.quotas, test.entries, manifest.ConfigMap, corev1.ResourceConfigMaps); count != test.count {
 			t.Errorf("%s: got %d, want %d", name, count, test.count)
 		}
 	}

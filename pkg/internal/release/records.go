@@ -19,7 +19,7 @@ import (
 
 // SaveRecord keeps the run's record in the cluster as it stands. A failure only warns.
 func (r *Release) SaveRecord(ctx context.Context) {
-	if r.forbidden || r.noRoomForRecord {
+	if r.forbidden || r.noQuotaForRecord {
 		return
 	}
 	err := r.store.SaveRecord(ctx, r.journal.Record(), r.journal.Signer())
@@ -32,8 +32,8 @@ func (r *Release) SaveRecord(ctx context.Context) {
 	}
 }
 
-// AmendRecord saves the record again after the run has closed, if the cluster has it.
-func (r *Release) AmendRecord(ctx context.Context) {
+// SaveRecordAgain saves the record again after the run has closed, if the cluster has it.
+func (r *Release) SaveRecordAgain(ctx context.Context) {
 	if r.recordStored {
 		ctx, cancel := Closing(ctx)
 		defer cancel()
@@ -41,8 +41,8 @@ func (r *Release) AmendRecord(ctx context.Context) {
 	}
 }
 
-// CloseGC saves the last version of a record of gc, and deletes the oldest ones.
-func (r *Release) CloseGC(ctx context.Context) {
+// SaveAndTrimGCRecords saves the last version of a record of gc, and deletes the oldest ones.
+func (r *Release) SaveAndTrimGCRecords(ctx context.Context) {
 	ctx, cancel := Closing(ctx)
 	defer cancel()
 	if r.SaveRecord(ctx); r.recordStored {

@@ -48,9 +48,9 @@ type Release struct {
 	rebuilt, mayLackObjects bool
 	// forbidden is true where the caller may not keep anything in the cluster.
 	forbidden bool
-	// noRoomForRecord and noRoomForManifest are true where a quota is too tight for them.
-	noRoomForRecord, noRoomForManifest bool
-	recordStored                       bool
+	// noQuotaForRecord and noQuotaForManifest are true where a quota is too tight for them.
+	noQuotaForRecord, noQuotaForManifest bool
+	recordStored                         bool
 
 	// sameName returns the states of all releases with this name.
 	sameName func() (states, error)

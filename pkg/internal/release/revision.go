@@ -66,9 +66,11 @@ func (v *Revision) inventory(ahead bool) []manifest.Owned {
 func (v *Revision) CleanedUp(entries []record.Cleanup) { v.cleanup = &entries }
 
 // SaveInventory lists what the run is about to write, and takes no revision number.
-func (v *Revision) SaveInventory(ctx context.Context) error { return v.saveAhead(ctx, v.release.state) }
+func (v *Revision) SaveInventory(ctx context.Context) error {
+	return v.saveInventoryAhead(ctx, v.release.state)
+}
 
-func (v *Revision) saveAhead(ctx context.Context, state store.State) error {
+func (v *Revision) saveInventoryAhead(ctx context.Context, state store.State) error {
 	state.Owned = v.inventory(true)
 	err := v.release.saveState(ctx, state)
 	v.listedAhead = v.listedAhead || err == nil
@@ -80,7 +82,7 @@ func (v *Revision) saveAhead(ctx context.Context, state store.State) error {
 func (v *Revision) SaveIntent(ctx context.Context) error {
 	r := v.release
 	if !v.begun {
-		if err := v.saveAhead(ctx, v.state(record.Running)); err != nil {
+		if err := v.saveInventoryAhead(ctx, v.state(record.Running)); err != nil {
 			return err
 		}
 		v.begun = true
@@ -96,8 +98,8 @@ func (v *Revision) SaveIntent(ctx context.Context) error {
 	return nil
 }
 
-// Applied says that the cluster now holds the whole manifest, and starts to store that.
-func (v *Revision) Applied(ctx context.Context) {
+// SaveApplied is called once the cluster holds the whole manifest. It starts to store that.
+func (v *Revision) SaveApplied(ctx context.Context) {
 	v.applied = true
 	if v.begun {
 		v.saveManifest(ctx)
@@ -120,8 +122,8 @@ func (v *Revision) saveManifest(ctx context.Context) {
 		return
 	}
 	v.storing.Wait()
-	if v.stored, v.manifestErr = true, nil; v.release.noRoomForManifest {
-		v.manifestErr = errNoRoom
+	if v.stored, v.manifestErr = true, nil; v.release.noQuotaForManifest {
+		v.manifestErr = errQuotaFull
 		return
 	}
 	revision := v.manifest()
@@ -152,8 +154,8 @@ func (v *Revision) state(outcome record.Outcome) store.State {
 	return state
 }
 
-// Close leaves the concluded run's record and state in the cluster, and frees the lock.
-func (v *Revision) Close(ctx context.Context, outcome record.Outcome) {
+// SaveAndUnlock leaves the concluded run's record and state in the cluster, and frees the lock.
+func (v *Revision) SaveAndUnlock(ctx context.Context, outcome record.Outcome) {
 	r := v.release
 	ctx, cancel := Closing(ctx)
 	defer cancel()
@@ -169,7 +171,7 @@ func (v *Revision) Close(ctx context.Context, outcome record.Outcome) {
 		return
 	}
 	// A run that wrote nothing still needs a revision if it is the first to find this manifest good.
-	if succeeded && !v.begun && (!v.isAsLastGood() || v.change.RollbackFrom > 0) && !v.lacksRoomStill(ctx) {
+	if succeeded && !v.begun && (!v.isAsLastGood() || v.change.RollbackFrom > 0) && !v.isQuotaStillFull(ctx) {
 		if err := v.SaveIntent(ctx); err != nil {
 			r.journal.Warnf(record.StageApply, "%v", err)
 			return
@@ -181,7 +183,7 @@ func (v *Revision) Close(ctx context.Context, outcome record.Outcome) {
 			r.state.Revision, v.manifestErr)
 	}
 	if v.begun {
-		v.closeRevision(ctx, outcome)
+		v.saveOutcome(ctx, outcome)
 		return
 	}
 	state := r.state
@@ -194,19 +196,19 @@ func (v *Revision) Close(ctx context.Context, outcome record.Outcome) {
 	}
 }
 
-// lacksRoomStill spares a release whose manifest did not fit the quota a new revision at every ship.
-func (v *Revision) lacksRoomStill(ctx context.Context) bool {
+// isQuotaStillFull spares a release whose manifest did not fit the quota a new revision at every ship.
+func (v *Revision) isQuotaStillFull(ctx context.Context) bool {
 	r := v.release
 	if r.found.Outcome != record.Succeeded || r.found.RenderDigest != v.change.Digest || v.change.RollbackFrom > 0 {
 		return false
 	}
-	if r.LeaveRoom(r.Quotas(ctx), v.change.Plan.Entries); r.noRoomForManifest {
-		v.manifestErr = errNoRoom
+	if r.ReserveQuota(r.Quotas(ctx), v.change.Plan.Entries); r.noQuotaForManifest {
+		v.manifestErr = errQuotaFull
 	}
-	return r.noRoomForManifest
+	return r.noQuotaForManifest
 }
 
-func (v *Revision) closeRevision(ctx context.Context, outcome record.Outcome) {
+func (v *Revision) saveOutcome(ctx context.Context, outcome record.Outcome) {
 	r, state := v.release, v.state(outcome)
 	if state.Owned = v.Inventory(); outcome == record.Succeeded && v.manifestErr == nil {
 		state.LastGood = v.number

@@ -111,12 +111,12 @@ func (a *attempt) saveIntent() *attempt {
 
 func (a *attempt) apply() *attempt {
 	a.entry.Applied = a.entry.Write
-	a.revision.Applied(a.t.Context())
+	a.revision.SaveApplied(a.t.Context())
 	return a
 }
 
 func (a *attempt) close(outcome record.Outcome) *attempt {
-	a.revision.Close(a.t.Context(), outcome)
+	a.revision.SaveAndUnlock(a.t.Context(), outcome)
 	return a
 }
 

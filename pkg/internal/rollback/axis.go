@@ -14,7 +14,7 @@ func earlierImages(current, target []manifest.Object) (objects []manifest.Object
 	earlier := byRef(target)
 	for _, object := range current {
 		object = cloned(object)
-		for _, name := range takeBack(object, earlier, "image") {
+		for _, name := range revertFields(object, earlier, "image") {
 			warnings = append(warnings, fmt.Sprintf("%s: container %s keeps its image, as the earlier revision lacks it", object.Ref(), name))
 		}
 		objects = append(objects, object)
@@ -26,7 +26,7 @@ func earlierConfig(current, target []manifest.Object) (objects []manifest.Object
 	earlier, configs := byRef(target), map[manifest.Ref]manifest.Object{}
 	for _, object := range target {
 		if isConfig(object) {
-			configs[lineage(object)] = object
+			configs[identity(object)] = object
 			objects = append(objects, cloned(object))
 		}
 	}
@@ -35,7 +35,7 @@ func earlierConfig(current, target []manifest.Object) (objects []manifest.Object
 	renames := map[string]map[string]string{}
 	var kept []manifest.Object
 	for _, object := range current {
-		was, existed := configs[lineage(object)]
+		was, existed := configs[identity(object)]
 		switch {
 		case !existed || !object.Generated && was.GetName() != object.GetName():
 			kept = append(kept, cloned(object))
@@ -52,7 +52,7 @@ func earlierConfig(current, target []manifest.Object) (objects []manifest.Object
 			continue
 		}
 		rewriteStrings(object.Object, func(text string) string { return renamed(text, renames[text], object.GetNamespace()) })
-		takeBack(object, earlier, "env", "envFrom")
+		revertFields(object, earlier, "env", "envFrom")
 	}
 	return append(objects, kept...), warnings
 }
@@ -62,8 +62,8 @@ func isConfig(object manifest.Object) bool {
 	return kind == manifest.ConfigMap || kind == manifest.Secret
 }
 
-// lineage is what the versions of one object have in common across revisions.
-func lineage(object manifest.Object) manifest.Ref {
+// identity is what the versions of one object have in common across revisions.
+func identity(object manifest.Object) manifest.Ref {
 	if object.Generated {
 		return object.Ref().Family()
 	}
@@ -97,8 +97,8 @@ func rewriteStrings(value any, rewrite func(string) string) any {
 	return value
 }
 
-// takeBack gives each container the fields that it had earlier, and returns the names of those that are new.
-func takeBack(object manifest.Object, earlier map[manifest.Ref]manifest.Object, fields ...string) (added []string) {
+// revertFields gives each container the fields that it had earlier, and returns the names of those that are new.
+func revertFields(object manifest.Object, earlier map[manifest.Ref]manifest.Object, fields ...string) (added []string) {
 	var before map[containerKey]map[string]any
 	if was, ok := earlier[object.Ref()]; ok {
 		before = containersIn(was.Object, "")

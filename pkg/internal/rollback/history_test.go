@@ -63,9 +63,9 @@ func TestCurrent(t *testing.T) {
 	}
 }
 
-func TestPassedOver(t *testing.T) {
+func TestSkippedRevisions(t *testing.T) {
 	history := []*record.Record{run(1, record.Succeeded), run(2, record.Succeeded), run(3, record.Failed), run(4, record.Succeeded), run(5, record.Succeeded)}
-	got := rollback.PassedOver(history, []int{1, 4}, 5, 1)
+	got := rollback.SkippedRevisions(history, []int{1, 4}, 5, 1)
 	if len(got) != 1 || got[0] != "revision 2 succeeded too, but its manifest is not stored" {
 		t.Errorf("got %q", got)
 	}

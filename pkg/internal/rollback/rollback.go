@@ -71,8 +71,8 @@ func DefaultTarget(history []*record.Record, stored []int, current, lastGood int
 	return slices.Max(good), nil
 }
 
-// PassedOver warns of each good revision that a rollback goes past because its manifest is gone.
-func PassedOver(history []*record.Record, stored []int, from, to int) (warnings []string) {
+// SkippedRevisions warns of each good revision that a rollback goes past because its manifest is gone.
+func SkippedRevisions(history []*record.Record, stored []int, from, to int) (warnings []string) {
 	for _, rec := range history {
 		if number := rec.Release.Revision; rec.Outcome == record.Succeeded && to < number && number < from && !slices.Contains(stored, number) {
 			warnings = append(warnings, fmt.Sprintf("revision %d succeeded too, but its manifest is not stored", number))

@@ -37,9 +37,9 @@ type storedObject struct {
 	Content   json.RawMessage `json:"content"`
 }
 
-// divide sorts a revision into what any reader of ConfigMaps may see and, by namespace, what holds a secret value.
+// splitSecrets sorts a revision into what any reader of ConfigMaps may see and, by namespace, what holds a secret value.
 // That is each Secret, each object with secret fields, and each that repeats one of their values.
-func divide(revision Revision, home, token string) (public bundle, secret map[string]bundle, err error) {
+func splitSecrets(revision Revision, home, token string) (public bundle, secret map[string]bundle, err error) {
 	var values redact.Redactor
 	secret = map[string]bundle{}
 	for _, object := range revision.Objects {
@@ -72,8 +72,8 @@ func divide(revision Revision, home, token string) (public bundle, secret map[st
 	return public, secret, nil
 }
 
-// unite undoes [divide].
-func unite(public bundle, secret []bundle) (Revision, error) {
+// mergeSecrets undoes [splitSecrets].
+func mergeSecrets(public bundle, secret []bundle) (Revision, error) {
 	stored := public.Objects
 	for _, share := range secret {
 		stored = append(stored, share.Objects...)

@@ -30,7 +30,7 @@ func TestSecretValuesStayInTheirOwnNamespace(t *testing.T) {
 		revision.Objects = append(revision.Objects, manifest.Object{Unstructured: object, Source: manifest.Position{File: "a.yaml", Line: i}})
 	}
 
-	public, secret, err := divide(revision, "home", "token")
+	public, secret, err := splitSecrets(revision, "home", "token")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,7 +44,7 @@ func TestSecretValuesStayInTheirOwnNamespace(t *testing.T) {
 	if !slices.Equal(public.SecretsIn, []string{"far", "home"}) || len(public.Objects) != 1 {
 		t.Errorf("the public share has %d objects and points to %v", len(public.Objects), public.SecretsIn)
 	}
-	if got, err := unite(public, []bundle{secret["far"], secret["home"]}); err != nil || !reflect.DeepEqual(got, revision) {
+	if got, err := mergeSecrets(public, []bundle{secret["far"], secret["home"]}); err != nil || !reflect.DeepEqual(got, revision) {
 		t.Errorf("the revision came back as %v (%v)", got, err)
 	}
 }

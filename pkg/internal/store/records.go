@@ -81,7 +81,7 @@ func (r Release) History(ctx context.Context) ([]*Stored, error) {
 
 // Find reads a record from the cluster, or returns [ErrNotFound]. An empty namespace means all of them.
 func Find(ctx context.Context, cluster *kube.Cluster, namespace, id string) (*Stored, error) {
-	heads, err := shelf{cluster: cluster, namespace: namespace}.
+	heads, err := documents{cluster: cluster, namespace: namespace}.
 		heads(ctx, labels.Set{manifest.StoreLabel: kindRecord, idLabel: idKey(id)})
 	if err != nil {
 		return nil, fmt.Errorf("looking for the record %s: %w", id, err)
@@ -93,7 +93,7 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace, id string) (*St
 }
 
 func openRecord(ctx context.Context, cluster *kube.Cluster, head part) (*Stored, error) {
-	from := shelf{cluster: cluster, namespace: head.Namespace}
+	from := documents{cluster: cluster, namespace: head.Namespace}
 	content, err := from.open(ctx, head)
 	if err != nil {
 		return nil, err

@@ -25,7 +25,7 @@ const (
 
 const (
 	releaseLabel = "kubectl-kz/release"
-	// homeLabel is the release's namespace. Its Secrets may lie elsewhere, beside those of a namesake.
+	// homeLabel is the release's namespace. Its Secrets may lie elsewhere, beside those of a release with the same name.
 	homeLabel     = "kubectl-kz/release-namespace"
 	revisionLabel = "kubectl-kz/revision"
 )
@@ -50,10 +50,10 @@ type Release struct {
 	Namespace, Name string
 }
 
-func (r Release) configMaps() shelf { return shelf{cluster: r.Cluster, namespace: r.Namespace} }
+func (r Release) configMaps() documents { return documents{cluster: r.Cluster, namespace: r.Namespace} }
 
-func (r Release) secretsIn(namespace string) shelf {
-	return shelf{cluster: r.Cluster, namespace: namespace, secret: true}
+func (r Release) secretsIn(namespace string) documents {
+	return documents{cluster: r.Cluster, namespace: namespace, secret: true}
 }
 
 // labels selects all that the release has stored.
@@ -89,7 +89,7 @@ func (r Release) Index(ctx context.Context) (Index, error) {
 // Indexes lists what each release has stored that matches a key.
 func Indexes(ctx context.Context, cluster *kube.Cluster, match Key) (map[Key]Index, error) {
 	selector := cmp.Or(match.labels().String(), releaseLabel)
-	parts, err := shelf{cluster: cluster, namespace: match.Namespace}.index(ctx, selector)
+	parts, err := documents{cluster: cluster, namespace: match.Namespace}.index(ctx, selector)
 	if err != nil {
 		return nil, fmt.Errorf("listing the releases: %w", err)
 	}

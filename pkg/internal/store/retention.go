@@ -70,7 +70,7 @@ type expiry func(metav1.ObjectMeta) bool
 
 // remove deletes Secrets first, as only the ConfigMaps say where they are.
 func (r Release) remove(ctx context.Context, index []metav1.ObjectMeta, expired expiry) error {
-	configMaps := due(index, expired, time.Now())
+	configMaps := toDelete(index, expired, time.Now())
 	var namespaces []string
 	for _, meta := range configMaps {
 		namespaces = append(namespaces, strings.FieldsFunc(meta.Annotations[secretsAnnotation], func(c rune) bool { return c == ',' })...)
@@ -88,11 +88,11 @@ func (r Release) removeSecrets(ctx context.Context, namespace string, expired ex
 	if err != nil {
 		return err
 	}
-	return r.secretsIn(namespace).remove(ctx, due(secrets, expired, time.Now()))
+	return r.secretsIn(namespace).remove(ctx, toDelete(secrets, expired, time.Now()))
 }
 
-// due returns the parts that have expired, or that a rewritten or half-written document left behind.
-func due(index []metav1.ObjectMeta, expired expiry, now time.Time) []metav1.ObjectMeta {
+// toDelete returns the parts that have expired, or that a rewritten or half-written document left behind.
+func toDelete(index []metav1.ObjectMeta, expired expiry, now time.Time) []metav1.ObjectMeta {
 	checksums := map[string]string{}
 	for _, meta := range index {
 		checksums[meta.Name] = meta.Annotations[checksumAnnotation]

@@ -47,10 +47,10 @@ func TestLeftoverPartsGoOnceNoWriteCanNeedThem(t *testing.T) {
 		index = append(index, p.ObjectMeta)
 	}
 	never := func(metav1.ObjectMeta) bool { return false }
-	if got := due(index, never, written.Add(time.Minute)); len(got) != 0 {
+	if got := toDelete(index, never, written.Add(time.Minute)); len(got) != 0 {
 		t.Errorf("%s went while its write could be under way", got[0].Name)
 	}
-	if got := due(index, never, written.Add(2*orphanAge)); len(got) != 1 || got[0].Name != replaced[1].Name {
+	if got := toDelete(index, never, written.Add(2*orphanAge)); len(got) != 1 || got[0].Name != replaced[1].Name {
 		t.Errorf("got %v, want only %s", got, replaced[1].Name)
 	}
 }
@@ -62,7 +62,7 @@ func TestTheNewestRecordsOfGCStay(t *testing.T) {
 		meta.Labels[idLabel], meta.Annotations[startedAnnotation] = second, "2026-01-01T00:00:"+second+"Z"
 		index = append(index, meta)
 	}
-	if got := due(index, expiredRecords(index, 2), time.Time{}); len(got) != 1 || got[0].Name != "kz.record.00" {
+	if got := toDelete(index, expiredRecords(index, 2), time.Time{}); len(got) != 1 || got[0].Name != "kz.record.00" {
 		t.Errorf("got %v, want only the oldest", got)
 	}
 }

@@ -40,7 +40,7 @@ type IncompleteError struct{ error }
 
 // SaveRevision stores a revision, in place of any that a killed run left with that number.
 func (r Release) SaveRevision(ctx context.Context, number int, revision Revision) error {
-	public, secret, err := divide(revision, r.Namespace, rand.Text())
+	public, secret, err := splitSecrets(revision, r.Namespace, rand.Text())
 	if err == nil {
 		err = each(slices.Concat([]string{""}, public.SecretsIn), func(_ int, namespace string) error {
 			if namespace != "" {
@@ -78,7 +78,7 @@ func (r Release) Revision(ctx context.Context, number int) (Revision, error) {
 	if err != nil {
 		return Revision{}, err
 	}
-	return unite(public, secret)
+	return mergeSecrets(public, secret)
 }
 
 // PublicRevision reads a revision without the objects that hold a secret value. It reads no Secret.
@@ -87,7 +87,7 @@ func (r Release) PublicRevision(ctx context.Context, number int) (Revision, erro
 	if err != nil {
 		return Revision{}, err
 	}
-	return unite(public, nil)
+	return mergeSecrets(public, nil)
 }
 
 func (r Release) revisionMeta(number int) metav1.ObjectMeta {
@@ -102,7 +102,7 @@ func (r Release) secretsMeta(number int) metav1.ObjectMeta {
 	return meta
 }
 
-func writeBundle(ctx context.Context, to shelf, meta metav1.ObjectMeta, content bundle) error {
+func writeBundle(ctx context.Context, to documents, meta metav1.ObjectMeta, content bundle) error {
 	document, err := marshal(content)
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func writeBundle(ctx context.Context, to shelf, meta metav1.ObjectMeta, content 
 	return to.write(ctx, meta, document)
 }
 
-func readBundle(ctx context.Context, from shelf, name string) (bundle, error) {
+func readBundle(ctx context.Context, from documents, name string) (bundle, error) {
 	head, err := from.get(ctx, name)
 	if err != nil {
 		return bundle{}, err
@@ -118,7 +118,7 @@ func readBundle(ctx context.Context, from shelf, name string) (bundle, error) {
 	return openBundle(ctx, from, head)
 }
 
-func openBundle(ctx context.Context, from shelf, head part) (bundle, error) {
+func openBundle(ctx context.Context, from documents, head part) (bundle, error) {
 	document, err := from.open(ctx, head)
 	if err != nil {
 		return bundle{}, err

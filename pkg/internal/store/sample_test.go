@@ -38,7 +38,7 @@ func TestTheV1SampleOpens(t *testing.T) {
 	check(t, err)
 	secret, err := openBundle(t.Context(), release.secretsIn(public.SecretsIn[0]), samplePart(t, release.secretsMeta(4)))
 	check(t, err)
-	revision, err := unite(public, []bundle{secret})
+	revision, err := mergeSecrets(public, []bundle{secret})
 	check(t, err)
 	hasPassword := func(object manifest.Object) bool {
 		return object.Generated && manifest.StringAt(object.Object, "data", "PASSWORD") == "c2FtcGxlLW9ubHktMg=="

@@ -42,6 +42,9 @@ type State struct {
 	Version string `json:"-"`
 }
 
+// IsDeleted reports whether the newest revision is a delete that succeeded. Only a delete has no manifest.
+func (s State) IsDeleted() bool { return s.Outcome == record.Succeeded && s.RenderDigest == "" }
+
 // State returns the release's state, which is zero if it was never shipped.
 func (r Release) State(ctx context.Context) (State, error) {
 	head, err := r.configMaps().get(ctx, r.meta(kindState).Name)
@@ -54,7 +57,7 @@ func (r Release) State(ctx context.Context) (State, error) {
 	return openState(ctx, r.configMaps(), head)
 }
 
-func openState(ctx context.Context, from shelf, head part) (State, error) {
+func openState(ctx context.Context, from documents, head part) (State, error) {
 	document, err := from.open(ctx, head)
 	if errors.As(err, new(*UnreadableError)) && !errors.Is(err, record.ErrNewerVersion) {
 		return State{}, fmt.Errorf("%w; restore that ConfigMap, or delete it and kz rebuilds it from the stored revisions", err)
@@ -71,7 +74,7 @@ func openState(ctx context.Context, from shelf, head part) (State, error) {
 
 // SaveState replaces the state that has state.Version, or returns [ErrStateChanged]. It returns the new version.
 func (r Release) SaveState(ctx context.Context, state State) (State, error) {
-	version, err := r.swapState(ctx, state)
+	version, err := r.replaceState(ctx, state)
 	if err != nil {
 		return state, fmt.Errorf("saving the state of release %s: %w", r.Name, err)
 	}
@@ -79,7 +82,7 @@ func (r Release) SaveState(ctx context.Context, state State) (State, error) {
 	return state, nil
 }
 
-func (r Release) swapState(ctx context.Context, state State) (version string, err error) {
+func (r Release) replaceState(ctx context.Context, state State) (version string, err error) {
 	document, err := marshal(state)
 	if err != nil {
 		return "", err
@@ -111,18 +114,22 @@ func (r Release) swapState(ctx context.Context, state State) (version string, er
 	return "", err
 }
 
-// States returns the states of the releases that match a key.
-func States(ctx context.Context, cluster *kube.Cluster, match Key) (map[Key]State, error) {
-	from := shelf{cluster: cluster, namespace: match.Namespace}
+// States returns the states of the releases that match a key. One that is damaged does not hide the others:
+// it is zero, and damage has the cause.
+func States(ctx context.Context, cluster *kube.Cluster, match Key) (states map[Key]State, damage map[Key]error, err error) {
+	from := documents{cluster: cluster, namespace: match.Namespace}
 	heads, err := from.heads(ctx, labels.Merge(match.labels(), labels.Set{manifest.StoreLabel: kindState}))
 	if err != nil {
-		return nil, fmt.Errorf("listing the releases: %w", err)
+		return nil, nil, fmt.Errorf("listing the releases: %w", err)
 	}
-	states := make(map[Key]State, len(heads))
+	states, damage = map[Key]State{}, map[Key]error{}
 	for _, head := range heads {
-		if states[keyOf(head.ObjectMeta)], err = openState(ctx, from, head); err != nil {
-			return nil, err
+		key := keyOf(head.ObjectMeta)
+		if states[key], err = openState(ctx, from, head); errors.As(err, new(*UnreadableError)) {
+			damage[key] = err
+		} else if err != nil {
+			return nil, nil, err
 		}
 	}
-	return states, nil
+	return states, damage, nil
 }

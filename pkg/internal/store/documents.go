@@ -24,61 +24,61 @@ const (
 	partsInPage = 64
 )
 
-// shelf reads and writes documents in the ConfigMaps, or the Secrets, of one namespace.
-type shelf struct {
+// documents reads and writes documents in the ConfigMaps, or the Secrets, of one namespace.
+type documents struct {
 	cluster   *kube.Cluster
 	namespace string
 	secret    bool
 }
 
-func (s shelf) place(name string) string {
+func (d documents) place(name string) string {
 	kind := "ConfigMap"
-	if s.secret {
+	if d.secret {
 		kind = "Secret"
 	}
-	return fmt.Sprintf("%s/%s in namespace %s", kind, name, s.namespace)
+	return fmt.Sprintf("%s/%s in namespace %s", kind, name, d.namespace)
 }
 
 // write stores a document, in place of any of the same name.
-func (s shelf) write(ctx context.Context, meta metav1.ObjectMeta, document []byte) error {
-	head, err := s.writeAllButHead(ctx, meta, document)
+func (d documents) write(ctx context.Context, meta metav1.ObjectMeta, document []byte) error {
+	head, err := d.writeAllButHead(ctx, meta, document)
 	if err != nil {
 		return err
 	}
-	return s.put(ctx, head)
+	return d.put(ctx, head)
 }
 
-func (s shelf) writeAllButHead(ctx context.Context, meta metav1.ObjectMeta, document []byte) (head part, err error) {
+func (d documents) writeAllButHead(ctx context.Context, meta metav1.ObjectMeta, document []byte) (head part, err error) {
 	parts, err := split(meta, document)
 	if err != nil {
 		return part{}, err
 	}
-	return parts[0], each(parts[1:], func(_ int, p part) error { return s.put(ctx, p) })
+	return parts[0], each(parts[1:], func(_ int, p part) error { return d.put(ctx, p) })
 }
 
 // put applies, as that takes one request whether or not the object exists, and is safe to send twice.
-func (s shelf) put(ctx context.Context, p part) (err error) {
-	core, data := s.cluster.Typed.CoreV1(), map[string][]byte{dataKey: p.data}
+func (d documents) put(ctx context.Context, p part) (err error) {
+	core, data := d.cluster.Typed.CoreV1(), map[string][]byte{dataKey: p.data}
 	options := metav1.ApplyOptions{FieldManager: fieldManager, Force: true}
-	if s.secret {
-		_, err = core.Secrets(s.namespace).Apply(ctx, applycorev1.Secret(p.Name, s.namespace).
+	if d.secret {
+		_, err = core.Secrets(d.namespace).Apply(ctx, applycorev1.Secret(p.Name, d.namespace).
 			WithLabels(p.Labels).WithAnnotations(p.Annotations).WithType(secretType).WithData(data), options)
 	} else {
-		_, err = core.ConfigMaps(s.namespace).Apply(ctx, applycorev1.ConfigMap(p.Name, s.namespace).
+		_, err = core.ConfigMaps(d.namespace).Apply(ctx, applycorev1.ConfigMap(p.Name, d.namespace).
 			WithLabels(p.Labels).WithAnnotations(p.Annotations).WithBinaryData(data), options)
 	}
 	return err
 }
 
-func (s shelf) get(ctx context.Context, name string) (part, error) {
-	if s.secret {
-		secret, err := s.cluster.Typed.CoreV1().Secrets(s.namespace).Get(ctx, name, metav1.GetOptions{})
+func (d documents) get(ctx context.Context, name string) (part, error) {
+	if d.secret {
+		secret, err := d.cluster.Typed.CoreV1().Secrets(d.namespace).Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return part{}, err
 		}
 		return part{ObjectMeta: secret.ObjectMeta, data: secret.Data[dataKey]}, nil
 	}
-	configMap, err := s.cluster.Typed.CoreV1().ConfigMaps(s.namespace).Get(ctx, name, metav1.GetOptions{})
+	configMap, err := d.cluster.Typed.CoreV1().ConfigMaps(d.namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return part{}, err
 	}
@@ -90,16 +90,16 @@ func partOf(configMap *corev1.ConfigMap) part {
 }
 
 // open returns the document that a head starts.
-func (s shelf) open(ctx context.Context, head part) ([]byte, error) {
-	s.namespace = head.Namespace
-	unreadable := func(err error) error { return &UnreadableError{Place: s.place(head.Name), Err: err} }
+func (d documents) open(ctx context.Context, head part) ([]byte, error) {
+	d.namespace = head.Namespace
+	unreadable := func(err error) error { return &UnreadableError{Place: d.place(head.Name), Err: err} }
 	names, err := otherParts(head)
 	if err != nil {
 		return nil, unreadable(err)
 	}
 	others := make([]part, len(names))
 	err = each(names, func(i int, name string) (err error) {
-		if others[i], err = s.get(ctx, name); apierrors.IsNotFound(err) {
+		if others[i], err = d.get(ctx, name); apierrors.IsNotFound(err) {
 			return unreadable(fmt.Errorf("it is cut off: its part %s is gone", name))
 		}
 		return err
@@ -115,10 +115,10 @@ func (s shelf) open(ctx context.Context, head part) ([]byte, error) {
 }
 
 // heads returns the first part of each matching document in ConfigMaps. An empty namespace means all of them.
-func (s shelf) heads(ctx context.Context, match labels.Set) ([]part, error) {
+func (d documents) heads(ctx context.Context, match labels.Set) ([]part, error) {
 	var heads []part
 	for options := (metav1.ListOptions{LabelSelector: match.String(), Limit: partsInPage}); ; {
-		page, err := s.cluster.Typed.CoreV1().ConfigMaps(s.namespace).List(ctx, options)
+		page, err := d.cluster.Typed.CoreV1().ConfigMaps(d.namespace).List(ctx, options)
 		if err != nil {
 			return nil, err
 		}
@@ -134,8 +134,8 @@ func (s shelf) heads(ctx context.Context, match labels.Set) ([]part, error) {
 }
 
 // index returns the metadata of every matching part, without its content.
-func (s shelf) index(ctx context.Context, selector string) ([]metav1.ObjectMeta, error) {
-	list, err := s.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(s.resource())).Namespace(s.namespace).
+func (d documents) index(ctx context.Context, selector string) ([]metav1.ObjectMeta, error) {
+	list, err := d.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(d.resource())).Namespace(d.namespace).
 		List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
@@ -148,8 +148,8 @@ func (s shelf) index(ctx context.Context, selector string) ([]metav1.ObjectMeta,
 }
 
 // remove deletes the parts, unless they have been written again since they were listed.
-func (s shelf) remove(ctx context.Context, parts []metav1.ObjectMeta) error {
-	client := s.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(s.resource())).Namespace(s.namespace)
+func (d documents) remove(ctx context.Context, parts []metav1.ObjectMeta) error {
+	client := d.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(d.resource())).Namespace(d.namespace)
 	return each(parts, func(_ int, meta metav1.ObjectMeta) error {
 		err := client.Delete(ctx, meta.Name, metav1.DeleteOptions{
 			Preconditions: &metav1.Preconditions{UID: &meta.UID, ResourceVersion: &meta.ResourceVersion},
@@ -161,8 +161,8 @@ func (s shelf) remove(ctx context.Context, parts []metav1.ObjectMeta) error {
 	})
 }
 
-func (s shelf) resource() string {
-	if s.secret {
+func (d documents) resource() string {
+	if d.secret {
 		return "secrets"
 	}
 	return "configmaps"

@@ -14,35 +14,35 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-// recalled is what a rollback ships, with the revisions that it leaves and returns to.
-type recalled struct {
+// rollbackSource is what a rollback ships, with the revisions that it leaves and returns to.
+type rollbackSource struct {
 	overlay  *overlay.Overlay
 	from, to int
 }
 
-// recall settles which revision to return to, and makes the overlay to ship from that one and the current one.
-func recall(ctx context.Context, r *run, rel *release.Release, options RollbackOptions) (recalled, error) {
+// loadRollback settles which revision to return to, and makes the overlay to ship from that one and the current one.
+func loadRollback(ctx context.Context, r *run, rel *release.Release, options RollbackOptions) (rollbackSource, error) {
 	if !rel.Exists() {
-		return recalled{}, rel.NotFound()
+		return rollbackSource{}, rel.NotFound()
 	}
 	history, err := rel.History(ctx)
 	if err != nil {
-		return recalled{}, err
+		return rollbackSource{}, err
 	}
 	state, stored := rel.State(), rel.Revisions()
 	from, to := cmp.Or(state.RollbackFrom, rollback.Origin(history, state.Revision)), options.To
 	if to == 0 {
 		if to, err = rollback.DefaultTarget(history, stored, from, state.LastGood); err != nil {
-			return recalled{}, fmt.Errorf("release %s: %w; %s", rel.Name, err, choices(stored))
+			return rollbackSource{}, fmt.Errorf("release %s: %w; %s", rel.Name, err, choices(stored))
 		}
 	} else if !slices.Contains(stored, to) {
-		return recalled{}, fmt.Errorf("revision %d of release %s is not stored; %s", to, rel.Name, choices(stored))
+		return rollbackSource{}, fmt.Errorf("revision %d of release %s is not stored; %s", to, rel.Name, choices(stored))
 	}
 	r.journal.Set(func(rec *record.Record) { rec.Release.RolledBackTo, rec.Release.Only = to, string(options.Only) })
 
 	target, err := openRevision(ctx, r, rel, to, options.Dir)
 	if err != nil {
-		return recalled{}, err
+		return rollbackSource{}, err
 	}
 	var current *overlay.Overlay
 	number, err := rollback.Current(history, stored, state.Revision, state.LastGood)
@@ -50,16 +50,16 @@ func recall(ctx context.Context, r *run, rel *release.Release, options RollbackO
 		current, err = openRevision(ctx, r, rel, number, options.Dir)
 	}
 	if err != nil && options.Only != rollback.Everything {
-		return recalled{}, fmt.Errorf("--only %s needs the current manifest: %w", options.Only, err)
+		return rollbackSource{}, fmt.Errorf("--only %s needs the current manifest: %w", options.Only, err)
 	}
 	// A run that was killed may have stored only part of its manifest, and is a likely one to roll back.
 	mixed, warnings := mix(cmp.Or(current, target), target, options.Only)
 	mixed.Unordered = mixed.Unordered || options.Unordered
-	for _, warning := range slices.Concat(rollback.PassedOver(history, stored, from, to), rollback.Warnings(history, to), warnings) {
+	for _, warning := range slices.Concat(rollback.SkippedRevisions(history, stored, from, to), rollback.Warnings(history, to), warnings) {
 		r.journal.Warnf(record.StageRender, "%s", warning)
 	}
 	r.journal.Set(func(rec *record.Record) { rec.Source = mixed.Checkout.Source })
-	return recalled{overlay: mixed, from: from, to: to}, nil
+	return rollbackSource{overlay: mixed, from: from, to: to}, nil
 }
 
 func openRevision(ctx context.Context, r *run, rel *release.Release, number int, dir string) (*overlay.Overlay, error) {
