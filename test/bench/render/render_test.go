@@ -25,6 +25,7 @@ import (
 // run is what building some trees, one process after another, gave and took.
 type run struct {
 	output    []byte
+	exitCode  int
 	wall, cpu time.Duration
 	peakKiB   int64
 }
@@ -33,29 +34,41 @@ func build(b *testing.B, program string, dirs ...string) run {
 	b.Helper()
 	var total run
 	for _, dir := range dirs {
-		command := exec.CommandContext(b.Context(), program, "build", dir)
-		start := time.Now()
-		output, err := command.Output()
-		if total.wall += time.Since(start); command.ProcessState == nil {
-			b.Fatal(err)
-		}
+		one := measure(b, exec.CommandContext(b.Context(), program, "build", dir))
 		// Some listed trees fail, and must do so for both programs.
-		total.output = fmt.Appendln(append(total.output, output...), dir, err == nil)
-		total.cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
-		if usage, ok := command.ProcessState.SysUsage().(*syscall.Rusage); ok {
-			total.peakKiB = max(total.peakKiB, usage.Maxrss)
-		}
+		total.output = fmt.Appendln(append(total.output, one.output...), dir, one.exitCode == 0)
+		total.wall, total.cpu, total.peakKiB = total.wall+one.wall, total.cpu+one.cpu, max(total.peakKiB, one.peakKiB)
 	}
 	return total
 }
 
-func compare(b *testing.B, plugin string, dirs ...string) {
+func measure(b *testing.B, command *exec.Cmd) run {
+	b.Helper()
+	start := time.Now()
+	output, err := command.Output()
+	state := command.ProcessState
+	if state == nil {
+		b.Fatal(err)
+	}
+	r := run{output: output, exitCode: state.ExitCode(), wall: time.Since(start), cpu: state.UserTime() + state.SystemTime()}
+	if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
+		r.peakKiB = usage.Maxrss
+	}
+	return r
+}
+
+func kustomize(b *testing.B) string {
 	b.Helper()
 	config, err := cluster.ConfigFromEnv()
 	harness.Must(b, err)
 	installed, _ := exec.LookPath(filepath.Join(config.Bin(), "kustomize"))
+	return cmp.Or(os.Getenv("KUSTOMIZE"), installed, "kustomize")
+}
+
+func compare(b *testing.B, plugin string, dirs ...string) {
+	b.Helper()
 	for b.Loop() {
-		theirs, ours := build(b, cmp.Or(os.Getenv("KUSTOMIZE"), installed, "kustomize"), dirs...), build(b, plugin, dirs...)
+		theirs, ours := build(b, kustomize(b), dirs...), build(b, plugin, dirs...)
 		if !bytes.Equal(ours.output, theirs.output) {
 			b.Fatal("the outputs differ; is that kustomize 5.8.1?")
 		}
