@@ -113,8 +113,8 @@ func isCovered(now, shown record.Object) bool {
 		return true
 	case now.Action == record.Create: // A hook may have deleted itself.
 		return shown.Action == record.Create || shown.Action == record.Replace
-	case now.Action != shown.Action:
-		return false
+	case now.Action != shown.Action, now.Action == record.Prune:
+		return now.Action == shown.Action
 	}
 	return !slices.ContainsFunc(now.Changes, func(change record.Change) bool {
 		return !slices.ContainsFunc(shown.Changes, func(seen record.Change) bool { return seen.Path == change.Path && seen.From == change.From })

@@ -59,6 +59,7 @@ func TestALaterTurnDoesOnlyWhatTheDiffShowed(t *testing.T) {
 		"partly done":           {update(mode, size), update(size), true},
 		"a webhook's new value": {update(mode), update(record.Change{Path: "mode", From: "a", To: "c"}), true},
 		"a hook that has gone":  {only(record.Replace), only(record.Create), true},
+		"still to be pruned":    {only(record.Prune), record.Object{Action: record.Prune, Changes: []record.Change{mode}}, true},
 		"another field":         {update(mode), update(mode, size), false},
 		"edited meanwhile":      {update(mode), update(record.Change{Path: "mode", From: "x", To: "b"}), false},
 		"drifted":               {only(record.Unchanged), update(mode), false},

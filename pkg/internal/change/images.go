@@ -40,11 +40,15 @@ func loadKeepingImages(ctx context.Context, r *run, target Target) (*overlay.Ove
 		return o, err
 	}
 	// It takes the objects to find the release. The policies and the rules must then see its images.
-	if target.Images.Inherited, err = currentImages(ctx, r, o, target); err != nil && o.Blocked() == nil {
+	state, err := currentState(ctx, r, o, target)
+	if err != nil && o.Blocked() == nil {
 		return o, &journal.UsageError{Err: err}
 	}
-	if len(target.Images.Unmentioned()) == 0 {
+	if target.Images.Inherited = state.Images; len(target.Images.Unmentioned()) == 0 {
 		return o, nil
+	}
+	if state.Revision != state.LastGood {
+		r.journal.Warnf(record.StageRender, "the images are those of revision %d, which has not succeeded, so the Pods may run earlier ones", state.Revision)
 	}
 	return load(ctx, r, target.Source)
 }
@@ -77,20 +81,20 @@ func promotedImages(ctx context.Context, r *run, options ImageOptions) ([]record
 	return images, nil
 }
 
-func currentImages(ctx context.Context, r *run, o *overlay.Overlay, target Target) ([]record.Image, error) {
+func currentState(ctx context.Context, r *run, o *overlay.Overlay, target Target) (store.State, error) {
 	name, err := target.releaseName(o)
 	if err := cmp.Or(err, r.connect()); err != nil {
-		return nil, err
+		return store.State{}, err
 	}
 	resolved, err := resolve(r, o, r.cluster.Namespace)
 	if err != nil {
-		return nil, err
+		return store.State{}, err
 	}
 	rel, err := release.Open(ctx, r.cluster, name, resolved, r.journal)
 	if err != nil {
-		return nil, err
+		return store.State{}, err
 	}
-	return rel.State().Images, nil
+	return rel.State(), nil
 }
 
 // checkDroppedImages returns an error if a ship would undo an earlier --image only because it does not repeat it.
