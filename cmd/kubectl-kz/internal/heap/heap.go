@@ -1,5 +1,6 @@
-// Package heap lets a small heap grow by 40 MiB between garbage collections, just by being imported. A run would otherwise
-// spend a quarter of its time collecting. The same amount adds to its peak memory. GOGC in the environment turns this off.
+// Package heap paces the garbage collector, just by being imported. A small heap may grow by 40 MiB between collections,
+// as a run would otherwise spend a quarter of its time collecting. A large one is held close to what it needs.
+// GOGC in the environment turns this off.
 package heap
 
 import (
@@ -11,6 +12,9 @@ import (
 
 const (
 	headroom = 40 << 20
+	// A large heap does not double between collections. It grows by this much, or by a fifth if that is more.
+	largeHeadroom = 200 << 20
+	leastPercent  = 20
 	// The runtime treats any smaller heap as one of this size.
 	smallest = 4 << 20
 )
@@ -24,7 +28,8 @@ func init() {
 
 // pace sets when the next collection starts, and has itself called again after it.
 func pace(live uint64) {
-	debug.SetGCPercent(int(max(100, 100*headroom/max(live, smallest))))
+	live = max(live, smallest)
+	debug.SetGCPercent(int(max(leastPercent, 100*min(max(live, headroom), largeHeadroom)/live)))
 	runtime.AddCleanup(new(*int), func(sample []metrics.Sample) {
 		metrics.Read(sample)
 		pace(sample[0].Value.Uint64())
