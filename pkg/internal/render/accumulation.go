@@ -14,8 +14,12 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
 
-// objectsPerGoroutine is how many objects make a step worth sharing out.
-const objectsPerGoroutine = 8
+const (
+	// objectsPerGoroutine is how many objects make a step worth sharing out.
+	objectsPerGoroutine = 8
+	// sparePerValue lets a JSON patch copy a whole object once for free.
+	sparePerValue = 8
+)
 
 // accumulation is what a layer has gathered so far. A base has its own; a component works on its parent's.
 type accumulation struct {
@@ -44,6 +48,7 @@ func (a *accumulation) keepTrace(of *accumulation) {
 func (a *accumulation) declare(step *trace.Step, res *resource.Resource, root *trace.Node) error {
 	o := &object{res: res, identities: identify(res), facts: &trace.Object{Source: root.At}, weight: weigh(root)}
 	a.work.earned += maxPasses * (workPerObject + o.weight.values)
+	o.spare = yamldoc.Spare(sparePerValue * o.weight.values)
 	record(&trace.Change{Step: step, Object: o.facts, After: root})
 	return a.add(o, step.At)
 }

@@ -92,7 +92,7 @@ func (l *layer) countCopies(patch jsonPatch, o *object) error {
 	}
 	for operation := range trace.Operations(patch.text, o.facts.Root) {
 		if operation.Op == "copy" {
-			if err := l.parser.CopySnapshot(operation.Value, operation.Text.At); err != nil {
+			if err := l.parser.CopyByPatch(operation.Value, &o.spare, operation.Text.At); err != nil {
 				return err
 			}
 		}

@@ -180,7 +180,7 @@ func (r *replacer) write(o *object, target *types.TargetSelector, text *trace.No
 	for i, path := range paths {
 		at := item(text, "fieldPaths", i).At
 		for range copiesAt(o.facts.Root, utils.SmarterPathSplitter(path, ".")) {
-			if err := r.parser.Copy(r.value, at); err != nil {
+			if err := r.parser.Copy(r.value, &o.spare, at); err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/yamldoc"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
 
@@ -17,6 +18,7 @@ type object struct {
 	identities
 
 	weight weight
+	spare  yamldoc.Spare
 	// order grows along its set's list.
 	order   int
 	deleted bool

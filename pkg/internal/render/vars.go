@@ -100,7 +100,7 @@ func (l *layer) fillIn(o *object, values map[string]*varValue) (err error) {
 			switch v.value.(type) {
 			case string, int, int32, int64, float32, float64, bool:
 				v.used.Store(true)
-				err = l.parser.Copy(&yaml.Node{Value: fmt.Sprint(v.value)}, v.at)
+				err = l.parser.Copy(&yaml.Node{Value: fmt.Sprint(v.value)}, &o.spare, v.at)
 				return v.value
 			}
 		}

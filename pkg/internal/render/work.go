@@ -34,8 +34,8 @@ func (w *work) spend(amount int, at manifest.Position) error {
 	if w.done += amount; w.done <= freeWork+w.earned {
 		return nil
 	}
-	return failure(at, "narrow the targets, join the entries, or split the overlay",
-		"with this entry, the build is past its limit of work, which is %d patches on each object and %d values more", maxPasses, freeWork)
+	return failure(at, "use fewer or smaller entries, narrow their targets, or split the overlay",
+		"the build goes past its limit of work here: %d passes over each object, and %d values more", maxPasses, freeWork)
 }
 
 // foresee refuses tasks that would pass the limit, before the first of them runs.

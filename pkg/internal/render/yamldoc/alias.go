@@ -14,11 +14,13 @@ const (
 	// MaxCopied is how many values the copies of one build may add: aliases, JSON patches' copies, replacements and vars.
 	MaxCopied  = 500_000
 	maxNesting = 200
+	// bytesPerSpare lets a document's aliases stand for about as many values as it has.
+	bytesPerSpare = 8
 )
 
 // checkAliases refuses aliases that hold themselves, and a document that expands past the limits, before anything follows them.
 func (p *Parser) checkAliases(text Text, document *yaml.Node) (aliasUse, error) {
-	counter := aliasCounter{parser: p, text: text}
+	counter := aliasCounter{parser: p, text: text, spare: Spare(len(text.Data) / bytesPerSpare)}
 	_, err := counter.measure(document)
 	return counter.aliasUse, err
 }
@@ -54,6 +56,7 @@ type aliasCounter struct {
 
 	parser *Parser
 	text   Text
+	spare  Spare
 	// sizes has the expanded size of each anchored value that is complete.
 	sizes map[*yaml.Node]size
 }
@@ -98,24 +101,28 @@ func (c *aliasCounter) measureAlias(alias *yaml.Node) (size, error) {
 	if !complete {
 		return size{}, &Error{At: c.text.position(alias.Line), Cause: "this alias is inside the value that it names", Fix: "move it out, or write the value in full"}
 	}
-	return named, c.parser.copy(named.values, c.text.position(alias.Line))
+	return named, c.parser.copy(named.values, &c.spare, c.text.position(alias.Line))
 }
 
-// Copy counts a copy of a value against the build's limit, before it is made. The value that it replaces is free.
-func (p *Parser) Copy(value *yaml.Node, at manifest.Position) error {
-	return p.copy(valuesIn(value)-1, at)
+// Spare is how much may still be copied within one object or document before it counts against the build's limit.
+// It grows with what is written, so that many objects with a few copies each are no trouble.
+type Spare int
+
+// Copy counts a copy of a value before it is made. The value that it replaces is free.
+func (p *Parser) Copy(value *yaml.Node, spare *Spare, at manifest.Position) error {
+	return p.copy(valuesIn(value)-1, spare, at)
 }
 
-// CopySnapshot is [Parser.Copy] for a snapshot.
-func (p *Parser) CopySnapshot(value *trace.Node, at manifest.Position) error {
+// CopyByPatch is [Parser.Copy] for a JSON patch.
+func (p *Parser) CopyByPatch(value *trace.Node, spare *Spare, at manifest.Position) error {
+	// The patch prints and parses all that it copies.
+	const weight = 8
 	values := -1
-	value.Walk(func(node *trace.Node, above trace.Trail) bool {
-		if values += node.Size(); above.Up(1).Is(trace.Map) {
-			values++
-		}
+	value.Walk(func(node *trace.Node, _ trace.Trail) bool {
+		values += node.Size()
 		return true
 	})
-	return p.copy(values, at)
+	return p.copy(weight*values, spare, at)
 }
 
 func valuesIn(node *yaml.Node) int {
@@ -126,7 +133,9 @@ func valuesIn(node *yaml.Node) int {
 	return values
 }
 
-func (p *Parser) copy(values int, at manifest.Position) error {
+func (p *Parser) copy(values int, spare *Spare, at manifest.Position) error {
+	free := min(max(values, 0), int(*spare))
+	*spare, values = *spare-Spare(free), values-free
 	if values <= 0 || p.copied.Add(int64(values)) <= MaxCopied {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/parallel"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
@@ -46,13 +47,15 @@ func FuzzObjects(f *testing.F) {
 		"", "---\n---\n", header + "---\n# none\n--- # next\n" + header, header + "--- text\n", "\ufeff" + header + "a: |\r\n  b\r\n",
 		header + "a: &a {b: 1.10, c: [on, 0417, 2024-01-02, ~]}\nd: {<<: *a, b: }\n", header + "a: &a [*a]\n", header + "a: >\n  b\n   c\n\n  d\n",
 		"kind: List\nitems:\n- {kind: Thing, metadata: {name: a}, n: 1e3}\n", header + "---\nkind: ThingList\nitems: [{kind: List, items: []}]\n",
-		`{"kind": "Thing", "metadata": {"name": "a"}}` + "\n{}", header + "1: a\n", header + "a: !!binary aGk=\nb: \"\\x85\"\n",
+		`{"kind": "Thing", "metadata": {"name": "a"}}` + "\n{}", header + "1: a\n", header + "a: &a {b: &b [1]}\nc: &c {<<: *a, d: *b}\ne: {<<: [*c, *a]}\nf: *c\n",
+		header + "a: !!binary aGk=\nb: \"\\x85\"\n",
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		text := FileText("file", data)
 		_, _ = new(Parser).Settings(text, &trace.File{})
+		_, _ = new(Parser).Manifests(text, &trace.File{})
 		objects, err := new(Parser).Objects(text, &trace.File{})
 		if failure, ok := errors.AsType[*Error](err); ok && (strings.Contains(failure.Cause, "alias") || strings.Contains(failure.Cause, "nested")) {
 			return // The library would not come back.
@@ -120,4 +123,19 @@ func TestJSONIsQuotedAsByTheLibrary(t *testing.T) {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	})
+}
+
+func TestCopiesCountOnlyBeyondWhatIsSpare(t *testing.T) {
+	list := yaml.MustParse("[a, b, c, d]").YNode()
+	parser := &Parser{}
+	for range MaxCopied {
+		if spare := Spare(4); parser.Copy(list, &spare, manifest.Position{}) != nil || spare != 0 {
+			t.Fatalf("a copy was refused, or %d are still spare", spare)
+		}
+	}
+	for i := range MaxCopied/4 + 1 {
+		if err := parser.Copy(list, new(Spare), manifest.Position{}); (err != nil) != (i == MaxCopied/4) {
+			t.Fatalf("copy %d: got %v", i, err)
+		}
+	}
 }

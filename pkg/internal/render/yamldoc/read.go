@@ -10,32 +10,17 @@ import (
 type reader struct {
 	text      Text
 	oldTyping bool
-	// spare is allocated in blocks, as a large file has very many nodes.
-	spare []trace.Node
-	block int
 }
 
 func (r *reader) document(document *yaml.Node) *trace.Node {
 	return r.read(document.Content[0], "", document.Content[0].Line, public)
 }
 
-func (r *reader) newNode() *trace.Node {
-	const least, most = 8, 512
-	if len(r.spare) == 0 {
-		r.block = min(max(r.block*2, least), most)
-		r.spare = make([]trace.Node, r.block)
-	}
-	node := &r.spare[0]
-	r.spare = r.spare[1:]
-	return node
-}
-
 func (r *reader) read(node *yaml.Node, key string, line int, secret secrecy) *trace.Node {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	snapshot := r.newNode()
-	snapshot.Key, snapshot.At, snapshot.Secret = key, r.text.position(line), secret == hidden
+	snapshot := &trace.Node{Key: key, At: r.text.position(line), Secret: secret == hidden}
 	switch node.Kind {
 	case yaml.MappingNode:
 		snapshot.Kind, snapshot.Children = trace.Map, r.fields(node, secret)
