@@ -49,19 +49,16 @@ func Operations(patch, object *Node) iter.Seq[Operation] {
 }
 
 // drafts are the copies that have been made on the way. No snapshot has them, so they may change in place.
-type drafts map[*Node]bool
+// Each has the index of its fields by key.
+type drafts map[*Node]map[string]int
 
 // with returns a version that has a value at a path, or for nil has none. In a list, insert keeps the item that is there.
 func (d drafts) with(n *Node, path []string, value *Node, insert bool) *Node {
 	if len(path) == 0 || !n.IsCollection() {
 		return n
 	}
-	if !d[n] {
-		draft := *n
-		draft.Children = slices.Clone(n.Children)
-		n, d[&draft] = &draft, true
-	}
-	index := n.indexAt(path[0])
+	n = d.of(n)
+	index := d.indexAt(n, path[0])
 	if len(path) > 1 {
 		// An index that cannot be found may count from the end.
 		if index < 0 {
@@ -75,10 +72,17 @@ func (d drafts) with(n *Node, path []string, value *Node, insert bool) *Node {
 		named := *value
 		named.Key, added = path[0], []*Node{&named}
 	}
-	switch {
+	switch last := len(n.Children) - 1; {
 	case index < 0:
-		n.Children = append(n.Children, added...)
-	case insert && n.Kind == List:
+		if n.Children = append(n.Children, added...); value != nil && n.Kind == Map {
+			d[n][path[0]] = last + 1
+		}
+	case n.Kind == Map && value == nil:
+		// The order of fields does not count, so the last one fills the gap.
+		d[n][n.Children[last].Key], n.Children[index] = index, n.Children[last]
+		n.Children = n.Children[:last]
+		delete(d[n], path[0])
+	case n.Kind == List && insert:
 		n.Children = slices.Insert(n.Children, index, added...)
 	default:
 		n.Children = slices.Replace(n.Children, index, index+1, added...)
@@ -86,10 +90,25 @@ func (d drafts) with(n *Node, path []string, value *Node, insert bool) *Node {
 	return n
 }
 
+// of returns the node if it is a draft, and else a new draft of it.
+func (d drafts) of(n *Node) *Node {
+	if d[n] != nil {
+		return n
+	}
+	draft := *n
+	draft.Children, d[&draft] = slices.Clone(n.Children), map[string]int{}
+	for i, field := range slices.Backward(n.Fields()) {
+		d[&draft][field.Key] = i
+	}
+	return &draft
+}
+
 // indexAt returns the index of the child that a step of a JSON pointer leads to, or -1.
-func (n *Node) indexAt(step string) int {
-	if index, err := strconv.Atoi(step); err == nil && n.Item(index) != nil {
+func (d drafts) indexAt(draft *Node, step string) int {
+	if index, err := strconv.Atoi(step); err == nil && draft.Item(index) != nil {
+		return index
+	} else if index, found := d[draft][step]; found {
 		return index
 	}
-	return slices.IndexFunc(n.Fields(), func(field *Node) bool { return field.Key == step })
+	return -1
 }
