@@ -32,4 +32,6 @@ func (c Copier) node(of *yaml.Node) *yaml.Node {
 func (p *Parser) Copied() int { return int(p.copied.Load()) }
 
 // AddCopied counts the copies of a part that another parser has read.
-func (p *Parser) AddCopied(values int, at manifest.Position) error { return p.copy(values, at) }
+func (p *Parser) AddCopied(values int, at manifest.Position) error {
+	return p.copy(values, new(Spare), at)
+}
