@@ -12,9 +12,8 @@ import (
 
 const (
 	headroom = 40 << 20
-	// A large heap does not double between collections. It grows by this much, or by a fifth if that is more.
-	largeHeadroom = 200 << 20
-	leastPercent  = 20
+	// A large heap stops doubling at this size. Past it, the heap gets a third more than it needs.
+	softLimit = 1100 << 20
 	// The runtime treats any smaller heap as one of this size.
 	smallest = 4 << 20
 )
@@ -28,8 +27,10 @@ func init() {
 
 // pace sets when the next collection starts, and has itself called again after it.
 func pace(live uint64) {
-	live = max(live, smallest)
-	debug.SetGCPercent(int(max(leastPercent, 100*min(max(live, headroom), largeHeadroom)/live)))
+	debug.SetGCPercent(int(max(100, 100*headroom/max(live, smallest))))
+	if live > softLimit/4 && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(max(softLimit, live+live/3)))
+	}
 	runtime.AddCleanup(new(*int), func(sample []metrics.Sample) {
 		metrics.Read(sample)
 		pace(sample[0].Value.Uint64())
