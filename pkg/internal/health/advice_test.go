@@ -61,10 +61,10 @@ func TestAPodIsNotReplacedIfItCouldNotBeCreatedAgain(t *testing.T) {
 	}
 }
 
-func TestOnlyScalingLeavesAWorkloadUnchanged(t *testing.T) {
+func TestOnlyScalingAndPausingLeaveAWorkloadUnchanged(t *testing.T) {
 	before := parse(t, "apps/v1", "Deployment", "", "replicas: 1, template: {spec: {hostname: a}}")
 	for spec, want := range map[string]bool{
-		"replicas: 5, template: {spec: {hostname: a}}":                 true,
+		"replicas: 5, template: {spec: {hostname: a}}, paused: true":   true,
 		"replicas: 1, template: {spec: {hostname: b}}":                 false,
 		"replicas: 1, template: {spec: {hostname: a}}, restartAt: now": false,
 	} {

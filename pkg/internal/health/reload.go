@@ -127,12 +127,13 @@ func (c *Checker) rereadWorkloads(ctx context.Context, running *Running, refs []
 	return changed
 }
 
-// sameSpec ignores scaling, which replaces no Pod.
+// sameSpec ignores scaling and pausing, which replace no Pod. Reloader may pause a Deployment just before it changes it.
 func sameSpec(a, b *unstructured.Unstructured) bool {
-	unscaled := func(object *unstructured.Unstructured) map[string]any {
+	podSettings := func(object *unstructured.Unstructured) map[string]any {
 		spec := maps.Clone(manifest.MapAt(object.Object, "spec"))
 		delete(spec, "replicas")
+		delete(spec, "paused")
 		return spec
 	}
-	return reflect.DeepEqual(unscaled(a), unscaled(b))
+	return reflect.DeepEqual(podSettings(a), podSettings(b))
 }
