@@ -69,8 +69,7 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 	flags.BoolVar(&options.Checks.NoExec, "no-exec", false, "Run nothing in any container, and go by the API alone")
 	addObserveFlags(flags, &options.Checks)
 	addTimeoutFlag(flags, &options.Checks.Timeout, auditTimeout, "How long to wait for a volume whose source has just changed")
-	flags.StringVar(&options.Record.File, "record", "", "Write the record to this file")
-	flags.StringVar(&options.Record.SignKey, "sign-key", "", "Sign the record with this Ed25519 or ECDSA private key (PEM)")
+	addRecordFileFlags(flags, &options.Record)
 	return cmd
 }
 
@@ -83,7 +82,7 @@ func checkAuditFlags(options change.AuditOptions, args []string) error {
 	case options.Checks.NoExec && options.Checks.DebugImage != "":
 		return errors.New("--debug-image needs exec, so it cannot go with --no-exec")
 	case options.Record.SignKey != "" && options.Record.File == "":
-		return errors.New("--sign-key needs --record, which names the file to sign")
+		return errNothingToSign
 	}
 	return nil
 }
@@ -120,20 +119,16 @@ func (a *app) resolveObjects(args []string) ([]health.NamedObject, error) {
 // printAudit returns the error that the command ends with.
 func (a *app) printAudit(evidence printer.Evidence, format string, err error) error {
 	found := errors.As(err, new(*health.AuditError))
-	switch {
-	case format == "json":
-		a.out.JSON(evidence.Record)
-	case format == "markdown":
-		a.out.RecordMarkdown(evidence)
-	case format == "html":
-		return errors.Join(err, a.out.RecordHTML(evidence))
-	case found:
-		a.out.Audit(evidence.Record)
-		if !errors.As(err, new(*journal.SaveError)) {
-			return &reportedError{err}
+	printReport := func() {
+		if found || evidence.Outcome == record.Succeeded {
+			a.out.Audit(evidence.Record)
 		}
-	case evidence.Outcome == record.Succeeded:
-		a.out.Audit(evidence.Record)
+		if found && !errors.As(err, new(*journal.SaveError)) {
+			err = &reportedError{err}
+		}
+	}
+	if err := a.printEvidence(evidence, format, printReport); err != nil {
+		return err
 	}
 	return err
 }

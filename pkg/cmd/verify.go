@@ -43,7 +43,7 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 			case options.Wait < 0:
 				return usageError(cmd, errors.New("--wait takes a duration such as 90s or 10m"))
 			case options.Record.SignKey != "" && options.Record.File == "":
-				return usageError(cmd, errors.New("--sign-key needs --record, which names the file to sign"))
+				return usageError(cmd, errNothingToSign)
 			case all:
 				return a.verifyAll(cmd, options, format)
 			}
@@ -57,8 +57,7 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 	addOutputFlag(cmd, &format, "json", "markdown", "html")
 	flags := cmd.Flags()
 	flags.DurationVar(&options.Wait, "wait", 0, "Try again for this long while a layer disagrees")
-	flags.StringVar(&options.Record.File, "record", "", "Write the record to this file")
-	flags.StringVar(&options.Record.SignKey, "sign-key", "", "Sign the record with this Ed25519 or ECDSA private key (PEM)")
+	addRecordFileFlags(flags, &options.Record)
 	addCheckFlags(flags, &options.Checks, verifyTimeout)
 	flags.BoolVar(&options.RestartStale, "restart-stale", false, "Accepted so that verify can share ship's flags; it restarts nothing")
 	addAllowFlag(flags, &options.Allow)
@@ -77,17 +76,13 @@ func (a *app) verifyEnv(options change.VerifyOptions) change.Env {
 
 // printVerify returns the error that the command ends with.
 func (a *app) printVerify(evidence printer.Evidence, format string, err error) error {
-	switch {
-	case format == "json":
-		a.out.JSON(evidence.Record)
-	case format == "markdown":
-		a.out.RecordMarkdown(evidence)
-	case format == "html":
-		if err := a.out.RecordHTML(evidence); err != nil {
-			return err
+	printLayers := func() {
+		if evidence.Outcome == record.Succeeded || evidence.FailedStage != "" {
+			a.out.Layers(evidence.Record)
 		}
-	case evidence.Outcome == record.Succeeded || evidence.FailedStage != "":
-		a.out.Layers(evidence.Record)
+	}
+	if err := a.printEvidence(evidence, format, printLayers); err != nil {
+		return err
 	}
 	a.log.LayerProblems(evidence.Record)
 	// The record holds every error but the one that kept it from being saved.
