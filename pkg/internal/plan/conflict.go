@@ -38,12 +38,12 @@ func otherManagers(entry *changeset.Entry, patch *changeset.Patch, manager strin
 // overwrites, blanks or removes.
 func conflicts(entry *changeset.Entry, patch *changeset.Patch, result *unstructured.Unstructured, manager string) []foreignField {
 	managed := entry.Live.GetManagedFields()
-	ours, all := changeset.AppliedBy(managed, manager), changeset.AllFields(managed)
+	ours, all := changeset.AppliedBy(managed, manager), changeset.AllFields(slices.Concat(managed, result.GetManagedFields()))
 	var found []foreignField
 	for _, owner := range otherManagers(entry, patch, manager) {
 		for owned := range changeset.Fields(owner).Leaves().All() {
 			if ownsInside(all, owned) {
-				continue // This manager only made the map or list, and others have filled it.
+				continue // This manager only made the map or list, and others fill it.
 			}
 			for _, path := range valuesAt(entry.Live.Object, owned.Copy()) {
 				// The release loses a field when somebody changes it. If it has not, the value is only spelled differently.
