@@ -48,7 +48,7 @@ func rollBackFailure(ctx context.Context, r *run, failed *shipment, stage record
 func rollBackToLastGood(ctx context.Context, failedRun *run, failed *shipment) (*Report, error) {
 	env, before := failedRun.env, failed.change.release
 	env.Confirmed = true
-	options := RollbackOptions{ShipOptions: failed.options, To: before.State().LastGood, spare: reasonNotToUndo(failed.change.plan.Entries)}
+	options := RollbackOptions{ShipOptions: failed.options, To: before.State().LastGood, keepReason: reasonNotToUndo(failed.change.plan.Entries)}
 	options.Guards.AllowDataLoss = false // That was said of this ship's deletions, not of a rollback's.
 	options.Record.File, options.Record.Message = "", "Automatic, after the failure of "+failedRun.journal.ID()
 

@@ -166,7 +166,7 @@ func deleteObjects(ctx context.Context, r *run, p *proposal, deletion *release.D
 		return fmt.Errorf("kz cannot tell whether it may delete %s, such as %s\n    next: fix what the notes above name, and run the command again",
 			manifest.Count(len(left), "object"), left[0].Ref)
 	}
-	writer.Disown(ctx, p.plan.Spared)
+	writer.Disown(ctx, p.plan.Orphaned)
 	if err := deletion.DeleteRevisions(ctx); err != nil || len(home) == 0 {
 		return err
 	}

@@ -84,7 +84,7 @@ func diffWithCluster(ctx context.Context, r *run, options DiffOptions) ([]*chang
 	if err = dryRun(ctx, r, p); p.plan == nil {
 		return nil, err
 	}
-	if noteUnjudged(r, p); err == nil {
+	if noteUnchecked(r, p); err == nil {
 		err = summarise(ctx, r, p, nil)
 	}
 	return p.entries(), err

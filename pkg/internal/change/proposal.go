@@ -147,10 +147,10 @@ func acceptance(p *proposal) string {
 	return manifest.Count(accepted, "object") + " accepted"
 }
 
-// noteUnjudged says what a run that writes nothing could not ask the server.
-func noteUnjudged(r *run, p *proposal) {
-	if unjudged := p.plan.Unjudged(); unjudged != "" {
-		r.journal.NotCheckedf(record.StageDryRun, "%s", unjudged)
+// noteUnchecked says what a run that writes nothing could not ask the server.
+func noteUnchecked(r *run, p *proposal) {
+	if unchecked := p.plan.Unchecked(); unchecked != "" {
+		r.journal.NotCheckedf(record.StageDryRun, "%s", unchecked)
 	}
 }
 

@@ -22,8 +22,8 @@ type RollbackOptions struct {
 	To   int
 	Only rollback.Axis
 
-	// spare, if set, gives a reason not to prune an object.
-	spare func(*changeset.Entry) string
+	// keepReason, if set, gives a reason not to prune an object.
+	keepReason func(*changeset.Entry) string
 }
 
 // Rollback takes an earlier revision through the whole chain. The report is nil only if the record could not be opened.
@@ -79,7 +79,7 @@ func prepareRollback(ctx context.Context, r *run, rel *release.Release, own sett
 	if err != nil {
 		return nil, err
 	}
-	p.isRollback, p.planner.Spare = true, options.spare
+	p.isRollback, p.planner.KeepReason = true, options.keepReason
 	p.planner.Claimant = spareAdopted(p.planner.Claimant, rel.Owned(), earlier.to)
 	s := &shipment{change: p, options: options.ShipOptions}
 	return s, review(ctx, r, s, release.Change{RollbackFrom: cmp.Or(earlier.from, earlier.to)})

@@ -49,7 +49,7 @@ func review(ctx context.Context, r *run, s *shipment, mark release.Change) error
 		return err
 	}
 	if s.options.DryRun {
-		noteUnjudged(r, p)
+		noteUnchecked(r, p)
 	}
 	err := summarise(ctx, r, p, func() error {
 		planRestarts(ctx, r, s)

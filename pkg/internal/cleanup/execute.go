@@ -47,7 +47,7 @@ func (d *Decisions) Execute(ctx context.Context) ([]record.Cleanup, error) {
 	return d.Entries(), nil
 }
 
-// recheck can only spare: what the plan kept was neither shown nor recorded as going.
+// recheck can only keep more: what the plan kept was neither shown nor recorded as going.
 func (d *Decisions) recheck(ctx context.Context) error {
 	found := d.newScan()
 	var group errgroup.Group

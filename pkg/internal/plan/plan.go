@@ -38,8 +38,8 @@ type Plan struct {
 	Removals []*changeset.Entry
 	// Forgotten are objects of the inventory that are gone, or no longer the release's.
 	Forgotten []manifest.Ref
-	// Spared are those of them that stay in the cluster.
-	Spared []*changeset.Entry
+	// Orphaned are those of them that stay in the cluster.
+	Orphaned []*changeset.Entry
 	// Unread are the rendered objects that the caller may not even read.
 	Unread []manifest.Ref
 	Notes  []record.Note
@@ -53,8 +53,8 @@ type Planner struct {
 	Catalog *kube.Catalog
 	Release string
 	Options Options
-	// Spare, if set, gives a reason not to prune an object. The object stays in the cluster and in the inventory.
-	Spare func(*changeset.Entry) string
+	// KeepReason, if set, gives a reason not to prune an object. The object stays in the cluster and in the inventory.
+	KeepReason func(*changeset.Entry) string
 	// Secrets learns the values of each Secret that is read.
 	Secrets *redact.Redactor
 	// Claimant says which other release needs an object, where its managed fields cannot tell. It returns "" if none does,

@@ -135,27 +135,27 @@ func (r *removal) classify(entry *changeset.Entry, shipped manifest.Owned) {
 	p := r.planner
 	if reason := (changeset.Deleter{Releases: []string{p.Release}}).ReasonToKeep(entry.Live); reason != "" {
 		r.claimed = append(r.claimed, entry)
-		r.plan.spare(entry, reason)
+		r.plan.orphan(entry, reason)
 		return
 	}
 	if reason := notShipped(entry.Live, shipped, p.Release); reason != "" {
 		if shipped.LiveDigest != "" && (mayRun(entry) || isRecreated(entry.Live, shipped)) {
 			r.unrecognised = append(r.unrecognised, entry)
 		}
-		r.plan.spare(entry, reason)
+		r.plan.orphan(entry, reason)
 		return
 	}
 	reason, err := p.Claimant(entry)
 	switch {
 	case err != nil:
 		r.postponed = append(r.postponed, entry)
-		r.cannotJudge(entry, fmt.Sprintf("whether another release needs %s: %v", entry.Ref, err))
+		r.cannotDecide(entry, fmt.Sprintf("whether another release needs %s: %v", entry.Ref, err))
 	case reason != "":
 		r.claimed = append(r.claimed, entry)
-		r.plan.spare(entry, reason)
-	case p.Spare != nil && p.Spare(entry) != "":
+		r.plan.orphan(entry, reason)
+	case p.KeepReason != nil && p.KeepReason(entry) != "":
 		r.postponed = append(r.postponed, entry)
-		r.plan.warnf("%s stays: %s", entry.Ref, p.Spare(entry))
+		r.plan.warnf("%s stays: %s", entry.Ref, p.KeepReason(entry))
 	default:
 		r.candidates = append(r.candidates, entry)
 	}
@@ -197,7 +197,7 @@ func (r *removal) keepWhatIsNeeded(ctx context.Context) error {
 		case !needed:
 			return true
 		case by.unreadOwner != nil:
-			r.cannotJudge(entry, by.doubt(entry.Ref))
+			r.cannotDecide(entry, by.doubt(entry.Ref))
 		case !r.wholeRelease: // Otherwise a postponed object needs it, which is a refusal already.
 			r.plan.warnf("%s has left the overlay, and stays because %s", entry.Ref, by.reason())
 		}
@@ -205,18 +205,18 @@ func (r *removal) keepWhatIsNeeded(ctx context.Context) error {
 	})
 
 	// An object that an operator has recreated is meant to go with its owner. So only the claimed hold their owners back.
-	spared := changeset.Filter(r.plan.Spared, func(entry *changeset.Entry) bool {
+	orphaned := changeset.Filter(r.plan.Orphaned, func(entry *changeset.Entry) bool {
 		return slices.Contains(r.claimed, entry) || len(entry.Live.GetOwnerReferences()) == 0
 	})
-	unlisted, err := findDependants(spared, r.candidates, owners)
+	unlisted, err := findDependants(orphaned, r.candidates, owners)
 	r.candidates = changeset.Filter(r.candidates, func(entry *changeset.Entry) bool {
 		switch by, needed := unlisted[entry]; {
 		case !needed:
 			return true
 		case by.unreadOwner != nil:
-			r.cannotJudge(entry, by.doubt(entry.Ref))
+			r.cannotDecide(entry, by.doubt(entry.Ref))
 		case !by.cascades || !mayRun(entry):
-			r.plan.spare(entry, by.String()+" stays, and needs it")
+			r.plan.orphan(entry, by.String()+" stays, and needs it")
 		case r.wholeRelease:
 			r.plan.refuse(entry, by.reason(), by.remedy())
 		default:
@@ -237,7 +237,7 @@ func (r *removal) dryRun(ctx context.Context) error {
 		switch loss := changeset.DataLoss(entry.Live); {
 		// An overlay may hold a Namespace or quota that only an administrator writes.
 		case forbidden && !entry.Bare && !mayRun(entry) && len(manifest.Releases(entry.Live)) == 0:
-			plan.spare(entry, reasonNotManaged)
+			plan.orphan(entry, reasonNotManaged)
 			continue
 		case kube.IsRefusal(failures[i]):
 			plan.refusals = append(plan.refusals, serverRefusal(entry, failures[i]))
@@ -252,14 +252,14 @@ func (r *removal) dryRun(ctx context.Context) error {
 	return nil
 }
 
-// spare lets go of an object, and leaves it in the cluster.
-func (p *Plan) spare(entry *changeset.Entry, reason string) {
+// orphan lets go of an object, and leaves it in the cluster.
+func (p *Plan) orphan(entry *changeset.Entry, reason string) {
 	p.warnf("%s stays: %s", entry.Ref, reason)
-	p.Forgotten, p.Spared = append(p.Forgotten, entry.Ref), append(p.Spared, entry)
+	p.Forgotten, p.Orphaned = append(p.Forgotten, entry.Ref), append(p.Orphaned, entry)
 }
 
-// cannotJudge reports an object that stays in the inventory because a question about it has no answer.
-func (r *removal) cannotJudge(entry *changeset.Entry, question string) {
+// cannotDecide reports an object that stays in the inventory because a question about it has no answer.
+func (r *removal) cannotDecide(entry *changeset.Entry, question string) {
 	r.plan.notChecked(question + "; it stays for now")
 	if r.wholeRelease {
 		r.plan.refuse(entry, "kz cannot tell "+question, "fix that and delete again, or keep the object with the annotation "+manifest.KeepAnnotation)

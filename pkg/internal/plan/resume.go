@@ -38,8 +38,8 @@ func hasPrerequisites(entry *changeset.Entry) bool {
 	return !slices.ContainsFunc(entry.Needs, (*changeset.Entry).Pending)
 }
 
-// Unjudged says what a preview leaves unchecked, or returns "".
-func (p *Plan) Unjudged() string {
+// Unchecked says what a preview leaves unchecked, or returns "".
+func (p *Plan) Unchecked() string {
 	deferred := p.Deferred()
 	if len(deferred) == 0 {
 		return ""
