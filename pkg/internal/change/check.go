@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lint"
@@ -44,6 +45,10 @@ func Check(ctx context.Context, args []string, from overlay.Source, strict bool)
 // sideBySide works on overlays with all processors, until one returns an error.
 // Each gets a redactor of its own: one overlay's Secret must not blank out another's text.
 func sideBySide[T, R any](ctx context.Context, overlays []T, work func(T, *redact.Redactor) (R, error)) ([]R, error) {
+	// Each garbage collection passes over all shared bases, so their cost would grow with the square of the repository.
+	// The collector counts this block, which is never touched, and so runs less often.
+	const roomPerOverlay, mostRoom = 40 << 10, 160 << 20
+	defer runtime.KeepAlive(make([]byte, min(len(overlays)*roomPerOverlay, mostRoom)))
 	results, err := untilInterrupted(ctx, func() (*[]R, error) {
 		results := make([]R, len(overlays))
 		return &results, parallel.Each(len(overlays), 1, func(i int) (err error) {
