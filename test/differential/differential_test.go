@@ -21,7 +21,7 @@ var (
 )
 
 const (
-	sampleSize = 90
+	sampleSize = 54
 	// batchSize is how many histories share two releases, one forced and one not.
 	batchSize = 250
 )
@@ -45,21 +45,20 @@ func TestShipEndsWhereKubectlApplyDoes(t *testing.T) {
 	t.Cleanup(func() { // The parallel subtests have ended by then.
 		updates, conflicts, kept := total.updates.Load(), total.conflicts.Load(), total.kept.Load()
 		t.Logf("%d histories, %d steps: %d updates, %d conflicts, %d kept fields, %d differences",
-			*historyCount, total.steps.Load(), updates, conflicts, kept, total.differences.Load())
+			len(seeds()), total.steps.Load(), updates, conflicts, kept, total.differences.Load())
 		if *historyCount >= sampleSize && min(updates, conflicts, kept) == 0 {
 			t.Error("the histories lack updates, conflicts or kept fields")
 		}
 	})
-	end := *firstSeed + *historyCount
 	all := kinds(group)
-	for first := *firstSeed; first < end; first += batchSize {
+	for batch := range slices.Chunk(seeds(), batchSize) {
 		byForce := map[bool][]*play{}
-		for seed := first; seed < min(first+batchSize, end); seed++ {
+		for _, seed := range batch {
 			p := &play{history: newHistory(seed, all), claims: map[string]claim{}}
 			byForce[p.forced] = append(byForce[p.forced], p)
 		}
 		for forced, plays := range byForce {
-			t.Run(fmt.Sprintf("from=%d,forced=%t", first, forced), func(t *testing.T) {
+			t.Run(fmt.Sprintf("from=%d,forced=%t", batch[0], forced), func(t *testing.T) {
 				t.Parallel()
 				m := &match{t: t, kubectl: newSide(t, h, "by-kubectl"), kz: newSide(t, h, "by-kz"), kinds: all, plays: plays, tally: &total}
 				if forced {
@@ -72,6 +71,18 @@ func TestShipEndsWhereKubectlApplyDoes(t *testing.T) {
 			})
 		}
 	}
+}
+
+// seeds returns the histories to play. The sample includes those that once found a fault.
+func seeds() []uint64 {
+	var all []uint64
+	for n := range *historyCount {
+		all = append(all, *firstSeed+n)
+	}
+	if *firstSeed == 0 && *historyCount == sampleSize {
+		all = append(all, 121, 181, 697, 943, 979, 1868)
+	}
+	return all
 }
 
 // match plays some histories on both sides.

@@ -28,17 +28,22 @@ func (p *Planner) lastManifest(entry *changeset.Entry, byKubectl map[string]any)
 
 // shippedManifest returns the object as the release last shipped it, or nil if that is not known.
 func (p *Planner) shippedManifest(entry *changeset.Entry) (map[string]any, error) {
-	if p.isManifestAsShipped(entry) {
+	// A digest leaves secret values out, so only the stored manifest can show whether those have changed.
+	asShipped := p.isManifestAsShipped(entry)
+	if asShipped && (!manifest.HoldsSecrets(entry.Desired) || p.Shipped == nil) {
 		return entry.Desired.Object, nil
 	}
 	if !p.owned[entry.Ref].Rendered || p.Shipped == nil {
 		return nil, nil //nolint:nilnil // An object that was never shipped has no last manifest.
 	}
 	objects, err := p.shipped()
-	if objects[entry.Ref] == nil {
-		return nil, err
+	switch stored := objects[entry.Ref]; {
+	case stored != nil:
+		return normalized(entry.Ref.GroupKind(), stored.Object), nil
+	case asShipped:
+		return entry.Desired.Object, nil
 	}
-	return normalized(entry.Ref.GroupKind(), objects[entry.Ref].Object), nil
+	return nil, err
 }
 
 func (p *Planner) readShipped() (map[manifest.Ref]*unstructured.Unstructured, error) {
