@@ -107,6 +107,7 @@ func (l *layer) apply(op operation, objects []*object) error {
 			}
 			if !o.res.IsNilOrEmpty() {
 				roots[i], ids[i] = op.edit.Apply(o.facts.Root, o.res.YNode()), identify(o.res)
+				l.shareKeys(o)
 			}
 			if roots[i] != o.facts.Root {
 				o.weight = weigh(roots[i])
@@ -136,6 +137,13 @@ func (l *layer) apply(op operation, objects []*object) error {
 		}
 	}
 	return nil
+}
+
+// shareKeys saves memory, unless a plugin or a hash may see the lines and columns of the object's nodes.
+func (l *layer) shareKeys(o *object) {
+	if !l.opts.Plugins && (o.isConfig() || !o.res.NeedHashSuffix()) {
+		l.keys.Share(o.res.YNode())
+	}
 }
 
 // alone adapts a transformer that treats each object on its own.

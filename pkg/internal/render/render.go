@@ -65,6 +65,7 @@ type build struct {
 	opts      Options
 	workDir   string
 	parser    yamldoc.Parser
+	keys      yamldoc.Keys
 	configs   *fieldspecs.Merger
 	factory   *resmap.Factory
 	validator ifc.Validator
