@@ -207,7 +207,7 @@ func FuzzParseEnv(f *testing.F) {
 	for _, seed := range []string{"", "\ufeffA=1\r\n  # c\nB\n=x\n\u00a0C = \"d\"=\r\r\n", "A=\xff", "A=1\nB=" + strings.Repeat("x", 70_000) + "\nC=1"} {
 		f.Add([]byte(seed))
 	}
-	validator := newBuild(Options{}, false).validator
+	validator := newBuild(Options{Tree: NewTree(nil)}, false).validator
 	f.Fuzz(func(t *testing.T, data []byte) {
 		pairs, err := parseEnv(&trace.File{}, data)
 		got, _ := knownPairs{pairs: pairs}.Load(types.KvPairSources{})
