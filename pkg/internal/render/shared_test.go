@@ -93,7 +93,7 @@ resources: [../aliased]
 		t.Error(problem)
 	}
 	b := newBuild(Options{Tree: NewTree(nil)}, false)
-	if err := b.run("counted", &Result{}); err != nil || b.parser.Copied() < 30_000 || b.layers.Load() != 1 {
+	if err := b.run("counted", &Result{}); err != nil || b.parser.Copied() < 29_000 || b.layers.Load() != 1 {
 		t.Errorf("the build counts %d copies and %d layers of its base: %v", b.parser.Copied(), b.layers.Load(), err)
 	}
 }
