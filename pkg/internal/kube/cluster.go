@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
@@ -27,7 +26,7 @@ type Cluster struct {
 	// Server is the API server's URL, without credentials.
 	Server string
 
-	Typed    kubernetes.Interface
+	Typed    Clientset
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
 	// Streaming is for exec and port-forward, which bring their own transport.
@@ -63,7 +62,7 @@ func Connect(config *rest.Config, contextName, namespace string) (*Cluster, erro
 	}
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	if cluster.Typed, err = kubernetes.NewForConfigAndClient(config, client); err != nil {
+	if cluster.Typed, err = newClientset(config, client); err != nil {
 		return nil, err
 	}
 	return cluster, nil
@@ -71,7 +70,7 @@ func Connect(config *rest.Config, contextName, namespace string) (*Cluster, erro
 
 // User returns the name by which the server knows the caller.
 func (c *Cluster) User(ctx context.Context) (string, error) {
-	review, err := c.Typed.AuthenticationV1().SelfSubjectReviews().
+	review, err := c.Typed.authentication.SelfSubjectReviews().
 		Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err != nil {
 		return "", err

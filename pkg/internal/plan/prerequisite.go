@@ -5,9 +5,10 @@ import (
 	"regexp"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
@@ -77,6 +78,8 @@ func (r response) cures(entries []*changeset.Entry) []*changeset.Entry {
 
 var policyBinding = regexp.MustCompile(`ValidatingAdmissionPolicy '[^']*' with binding '([^']+)'`)
 
+var policyBindings = kube.Resource{GroupVersionResource: admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicybindings")}
+
 // policyParameter returns the name of the object that configures the admission policy behind a refusal.
 // It returns "" if there is none, or if the caller may not read the policy's binding.
 func (p *Planner) policyParameter(ctx context.Context, refusal error) string {
@@ -84,9 +87,9 @@ func (p *Planner) policyParameter(ctx context.Context, refusal error) string {
 	if match == nil {
 		return ""
 	}
-	binding, err := p.Cluster.Typed.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, match[1], metav1.GetOptions{})
-	if err != nil || binding.Spec.ParamRef == nil {
+	binding, err := p.Cluster.Get(ctx, policyBindings, "", match[1])
+	if err != nil || binding == nil {
 		return ""
 	}
-	return binding.Spec.ParamRef.Name
+	return manifest.StringAt(binding.Object, "spec", "paramRef", "name")
 }
