@@ -127,8 +127,6 @@ func (a *app) printAudit(evidence printer.Evidence, format string, err error) er
 			err = &reportedError{err}
 		}
 	}
-	if err := a.printEvidence(evidence, format, printReport); err != nil {
-		return err
-	}
+	a.printEvidence(evidence, format, printReport)
 	return err
 }

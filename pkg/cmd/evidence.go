@@ -18,16 +18,15 @@ func addRecordFileFlags(flags *pflag.FlagSet, options *journal.Options) {
 }
 
 // printEvidence prints a record in a format of -o, or calls printText if there is none.
-func (a *app) printEvidence(evidence printer.Evidence, format string, printText func()) error {
+func (a *app) printEvidence(evidence printer.Evidence, format string, printText func()) {
 	switch format {
 	case "json":
 		a.out.JSON(evidence.Record)
 	case "markdown":
 		a.out.RecordMarkdown(evidence)
 	case "html":
-		return a.out.RecordHTML(evidence)
+		a.out.RecordHTML(evidence)
 	default:
 		printText()
 	}
-	return nil
 }

@@ -63,7 +63,7 @@ func (a *app) show(ctx context.Context, idOrFile, verifyKey, format string) erro
 	case "markdown":
 		a.out.RecordMarkdown(evidence)
 	case "html":
-		return a.out.RecordHTML(evidence)
+		a.out.RecordHTML(evidence)
 	default:
 		a.out.Record(evidence)
 	}

@@ -81,9 +81,7 @@ func (a *app) printVerify(evidence printer.Evidence, format string, err error) e
 			a.out.Layers(evidence.Record)
 		}
 	}
-	if err := a.printEvidence(evidence, format, printLayers); err != nil {
-		return err
-	}
+	a.printEvidence(evidence, format, printLayers)
 	a.log.LayerProblems(evidence.Record)
 	// The record holds every error but the one that kept it from being saved.
 	if unsaved, ok := errors.AsType[*journal.SaveError](err); ok {

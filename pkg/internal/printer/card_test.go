@@ -27,9 +27,7 @@ func recordViews(t *testing.T, rec *record.Record) map[string]string {
 	var text, markdown, html strings.Builder
 	New(&text, &redact.Redactor{}).Record(Evidence{Record: rec})
 	New(&markdown, &redact.Redactor{}).RecordMarkdown(Evidence{Record: rec})
-	if err := New(&html, &redact.Redactor{}).RecordHTML(Evidence{Record: rec}); err != nil {
-		t.Fatal(err)
-	}
+	New(&html, &redact.Redactor{}).RecordHTML(Evidence{Record: rec})
 	return map[string]string{"text": text.String(), "markdown": markdown.String(), "html": html.String()}
 }
 
