@@ -68,17 +68,22 @@ func lineAt(data []byte, offset int64) int { return 1 + bytes.Count(data[:offset
 
 // MarshalJSON writes a list that was never filled as [], so that readers need not expect null.
 func (r Record) MarshalJSON() ([]byte, error) {
+	var out bytes.Buffer
+	err := newEncoder(&out).Encode(r.fields())
+	return out.Bytes(), err
+}
+
+// recordFields is a record without its methods, so an encoder does not call [Record.MarshalJSON] for it.
+type recordFields Record
+
+func (r Record) fields() recordFields {
 	r.Stages, r.Findings, r.Probes, r.Cleanup = orEmpty(r.Stages), orEmpty(r.Findings), orEmpty(r.Probes), orEmpty(r.Cleanup)
 	r.Objects = mapped(r.Objects, func(object Object) Object {
 		object.Changes, object.Risks = orEmpty(object.Changes), orEmpty(object.Risks)
 		return object
 	})
 	r.Pods = mapped(r.Pods, withLists)
-
-	type fields Record // It has no methods, so this one is not called again.
-	var out bytes.Buffer
-	err := newEncoder(&out).Encode(fields(r))
-	return out.Bytes(), err
+	return recordFields(r)
 }
 
 func withLists(pod Pod) Pod {
@@ -97,7 +102,7 @@ func (r Record) WriteJSON(to io.Writer) error {
 	var rest, one bytes.Buffer
 	encoder := newEncoder(&rest)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(r); err != nil {
+	if err := encoder.Encode(r.fields()); err != nil {
 		return err
 	}
 	out := bufio.NewWriter(to) // It keeps the first error for Flush.

@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
@@ -50,9 +52,11 @@ func (j *Journal) Sent(entries []*changeset.Entry) {
 // Write makes some writes, and keeps the record on disk true around them.
 func (j *Journal) Write(entries []*changeset.Entry, write func() error) error {
 	defer j.Sent(entries)
-	j.Sending(entries)
-	if err := j.Save(); err != nil {
-		return err
+	if slices.ContainsFunc(entries, (*changeset.Entry).Pending) {
+		j.Sending(entries)
+		if err := j.Save(); err != nil {
+			return err
+		}
 	}
 	return write()
 }

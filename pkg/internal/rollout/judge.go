@@ -103,7 +103,7 @@ func judgeOf(object *unstructured.Unstructured, rule *readiness.Rule) func(*view
 
 func typed[T any](judgeKind func(*view, *T) verdict) func(*view) verdict {
 	return func(v *view) verdict {
-		object, err := manifest.As[T](v.live)
+		object, err := manifest.As[T](manifest.WithoutManagedFields(v.live))
 		if err != nil {
 			return failed("kz cannot read its state", err.Error(), "use a kz that is as new as the cluster")
 		}
