@@ -12,9 +12,28 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
+// listGenerated starts the first read of clean-up, so that it does not take a round trip of its own.
+func listGenerated(ctx context.Context, r *run, s *shipment) cleanup.Listing {
+	if s.options.NoGC {
+		return nil
+	}
+	var generated []manifest.Ref
+	for _, owned := range s.change.release.Owned() {
+		if owned.Generated {
+			generated = append(generated, owned.Ref)
+		}
+	}
+	for _, entry := range s.change.rendered {
+		if entry.Generated {
+			generated = append(generated, entry.Ref)
+		}
+	}
+	return cleanup.ListAhead(ctx, r.cluster, r.catalog, generated)
+}
+
 // pruneAndCollect is the cleanup stage. It deletes what has left the overlay, and then the release's orphaned
 // generated ConfigMaps.
-func pruneAndCollect(ctx context.Context, r *run, s *shipment, checker *health.Checker) error {
+func pruneAndCollect(ctx context.Context, r *run, s *shipment, checker *health.Checker, listed cleanup.Listing) error {
 	removals := s.change.plan.Removals
 	switch {
 	case isEmptyUnconfirmed(r.env, s.change):
@@ -40,7 +59,7 @@ func pruneAndCollect(ctx context.Context, r *run, s *shipment, checker *health.C
 			done = append(done, manifest.Count(len(removals), "object")+" pruned")
 		}
 		if !s.options.NoGC {
-			summary, err := collectGarbage(ctx, r, s)
+			summary, err := collectGarbage(ctx, r, s, listed)
 			if err != nil {
 				return "", err
 			}
@@ -50,11 +69,11 @@ func pruneAndCollect(ctx context.Context, r *run, s *shipment, checker *health.C
 	})
 }
 
-func collectGarbage(ctx context.Context, r *run, s *shipment) (summary string, err error) {
+func collectGarbage(ctx context.Context, r *run, s *shipment, listed cleanup.Listing) (summary string, err error) {
 	rel := s.change.release
 	own := cleanup.Release{Owned: s.revision.Inventory(), CustomKinds: rel.CustomKinds()}
 	decisions, err := cleanup.Plan(ctx, r.cluster, r.catalog, cleanup.Options{
-		Release: rel.Name, Releases: map[string]cleanup.Release{rel.Name: own},
+		Release: rel.Name, Releases: map[string]cleanup.Release{rel.Name: own}, Listed: listed,
 		// Another release may generate the same ConfigMap. That is worth a request only when one is about to go.
 		Reload: func(ctx context.Context) (map[string]cleanup.Release, error) {
 			releases, err := release.Inventories(ctx, r.cluster, rel.Namespace)

@@ -78,7 +78,7 @@ func completeShip(ctx context.Context, r *run, s *shipment) (*Report, error) {
 // deliver runs the stages that come after the confirmation.
 func deliver(ctx context.Context, r *run, s *shipment) error {
 	ctx = s.change.release.WhileLocked(ctx)
-	checker := newChecker(r, s.change, s.options.Checks)
+	checker, listed := newChecker(r, s.change, s.options.Checks), listGenerated(ctx, r, s)
 	if err := lockAndApplyPrerequisites(ctx, r, s); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func deliver(ctx context.Context, r *run, s *shipment) error {
 	if err := applyAndCheck(ctx, r, s, checker); err != nil {
 		return err
 	}
-	return pruneAndCollect(ctx, r, s, checker)
+	return pruneAndCollect(ctx, r, s, checker, listed)
 }
 
 func applyAndCheck(ctx context.Context, r *run, s *shipment, checker *health.Checker) error {

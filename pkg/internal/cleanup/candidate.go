@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -71,8 +72,28 @@ func (o Options) kinds() []schema.GroupKind {
 	return []schema.GroupKind{manifest.ConfigMap}
 }
 
+// Listing is the first read of a ship's clean-up, made ahead of time. It may be out of date, as any list is:
+// a candidate is read again before it is deleted.
+type Listing func() ([]*candidate, error)
+
+// ListAhead starts to list the ConfigMaps in the families of some generated objects.
+func ListAhead(ctx context.Context, cluster *kube.Cluster, catalog *kube.Catalog, generated []manifest.Ref) Listing {
+	d := &Decisions{cluster: cluster, catalog: catalog}
+	families := map[manifest.Ref]bool{}
+	for _, ref := range generated {
+		if ref.GroupKind() == manifest.ConfigMap {
+			families[ref.Family()], d.options.Namespaces = true, append(d.options.Namespaces, ref.Namespace)
+		}
+	}
+	listing := sync.OnceValues(func() ([]*candidate, error) {
+		return d.listHashed(ctx, d.options.scope(nil), func(ref manifest.Ref) bool { return families[ref.Family()] })
+	})
+	go listing() //nolint:errcheck // [Plan] reads it.
+	return listing
+}
+
 // listCandidates reads names and metadata only.
-func (d *Decisions) listCandidates(ctx context.Context) error {
+func (d *Decisions) listCandidates(ctx context.Context) (err error) {
 	families, rendered := map[manifest.Ref]bool{}, map[manifest.Ref]bool{}
 	for _, owned := range d.options.Releases[d.options.Release].Owned {
 		rendered[owned.Ref] = owned.Rendered
@@ -81,21 +102,33 @@ func (d *Decisions) listCandidates(ctx context.Context) error {
 		}
 	}
 	wanted := func(ref manifest.Ref) bool {
-		return ref != ref.Family() && (d.options.Release == "" || families[ref.Family()] && !rendered[ref])
+		return d.options.Release == "" || families[ref.Family()] && !rendered[ref]
 	}
+	if d.options.Listed != nil {
+		// After an error it is worth asking again: the ship may have brought the right to list.
+		if listed, err := d.options.Listed(); err == nil {
+			d.candidates = slices.DeleteFunc(listed, func(c *candidate) bool { return !wanted(c.Ref) })
+			return nil
+		}
+	}
+	d.candidates, err = d.listHashed(ctx, d.options.scope(slices.Collect(maps.Keys(families))), wanted)
+	return err
+}
+
+// listHashed returns the wanted objects whose names end like a generated one's, in the order of their identities.
+func (d *Decisions) listHashed(ctx context.Context, namespaces []string, wanted func(manifest.Ref) bool) (found []*candidate, err error) {
 	var mu sync.Mutex
-	lists := d.lists(d.options.kinds(), d.options.scope(slices.Collect(maps.Keys(families))))
-	err := readAll(lists, func(l list) error {
+	err = readAll(d.lists(d.options.kinds(), namespaces), func(l list) error {
 		return d.cluster.ListMetadata(ctx, l.Resource, l.namespace, func(object metav1.Object) {
-			if kind := l.GroupKind(); wanted(manifest.NewRef(kind, object.GetNamespace(), object.GetName())) {
+			if ref := manifest.NewRef(l.GroupKind(), object.GetNamespace(), object.GetName()); ref != ref.Family() && wanted(ref) {
 				mu.Lock()
 				defer mu.Unlock()
-				d.candidates = append(d.candidates, newCandidate(kind, object))
+				found = append(found, newCandidate(l.GroupKind(), object))
 			}
 		})
 	})
-	slices.SortFunc(d.candidates, func(a, b *candidate) int { return a.Compare(b.Ref) })
-	return err
+	slices.SortFunc(found, func(a, b *candidate) int { return a.Compare(b.Ref) })
+	return found, err
 }
 
 // readContent replaces each candidate by the version whose content it saw, which is the only one that may be deleted.

@@ -37,6 +37,8 @@ type Options struct {
 	Reload func(context.Context) (map[string]Release, error)
 	// Release is set inside ship: only that release's families are cleaned, with no minimum age.
 	Release string
+	// Listed, if set, is used in place of a new list of the release's ConfigMaps.
+	Listed Listing
 	// Leaving are objects about to be deleted. What they and their dependents name does not count as referenced.
 	Leaving []manifest.Ref
 }

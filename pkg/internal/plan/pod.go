@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,13 +26,29 @@ func makesNewPods(entry *changeset.Entry, result *unstructured.Unstructured) boo
 	return workload.TemplateChanged(entry.Live, result)
 }
 
-// dryRunPod asks whether the workload's Pods will be let in. The server accepts a workload either way.
-func (p *Planner) dryRunPod(ctx context.Context, entry *changeset.Entry) error {
+// startPodDryRun returns a function that waits for the answer of [Planner.dryRunPod]. Where the overlay plainly changes
+// a live template, the question is sent at once, beside the workload's own. Otherwise it is sent when asked for.
+func (p *Planner) startPodDryRun(ctx context.Context, entry *changeset.Entry) (answer func() error) {
+	differs := func(declared, live any) bool {
+		text, isText := declared.(string)
+		return isText && text != "" && text != live
+	}
+	if entry.Live == nil || entry.AsLastShipped || p.Options.CompareOnly || !makesNewPods(entry, entry.Desired) ||
+		!anyField(workload.RawTemplate(entry.Desired), workload.RawTemplate(entry.Live), differs) {
+		return func() error { return p.dryRunPod(ctx, entry.Ref.Namespace, podOf(entry)) }
+	}
 	pod := podOf(entry)
+	answer = sync.OnceValue(func() error { return p.dryRunPod(ctx, entry.Ref.Namespace, pod) })
+	go answer() //nolint:errcheck // The caller reads it.
+	return answer
+}
+
+// dryRunPod asks whether a workload's Pods will be let in. The server accepts a workload either way.
+func (p *Planner) dryRunPod(ctx context.Context, namespace string, pod *corev1.Pod) error {
 	if pod == nil {
 		return nil
 	}
-	_, err := p.Cluster.Typed.CoreV1().Pods(entry.Ref.Namespace).
+	_, err := p.Cluster.Typed.CoreV1().Pods(namespace).
 		Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: p.manager()})
 	return err
 }

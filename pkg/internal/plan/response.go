@@ -63,6 +63,7 @@ func (p *Planner) dryRunAll(ctx context.Context, entries []*changeset.Entry, fir
 }
 
 func (p *Planner) dryRun(ctx context.Context, entry *changeset.Entry) response {
+	podAnswer := p.startPodDryRun(ctx, entry)
 	var resp response
 	switch {
 	case entry.Live == nil:
@@ -85,7 +86,7 @@ func (p *Planner) dryRun(ctx context.Context, entry *changeset.Entry) response {
 		resp.err = cmp.Or(err, resp.err)
 	}
 	if resp.err == nil && !p.Options.CompareOnly && makesNewPods(entry, resp.result) {
-		resp.podErr = p.dryRunPod(ctx, entry)
+		resp.podErr = podAnswer()
 	}
 	if err := resp.admissionErr(); err != nil {
 		resp.policyParameter = p.policyParameter(ctx, err)
