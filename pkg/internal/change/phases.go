@@ -19,7 +19,7 @@ import (
 func saveIntent(ctx context.Context, r *run, s *shipment, checker *health.Checker) error {
 	p := s.change
 	if !slices.ContainsFunc(p.entries(), func(entry *changeset.Entry) bool { return entry.Write }) {
-		return p.release.CheckUnchanged(ctx)
+		return s.revision.CheckUnchanged(ctx)
 	}
 	if err := awaitEarlierHooks(ctx, p, checker); err != nil {
 		return err

@@ -64,11 +64,10 @@ func propose(ctx context.Context, r *run, o *overlay.Overlay, target Target, gua
 		return nil, err
 	}
 	return readLive(ctx, r, o, resolved, newPlanner(r, name, guards), func() (*release.Release, error) {
-		rel, err := release.Open(ctx, r.cluster, name, resolved, r.journal)
-		if err == nil && willWrite {
-			err = rel.CheckLock(ctx)
+		if willWrite {
+			return release.OpenToWrite(ctx, r.cluster, name, resolved, r.journal)
 		}
-		return rel, err
+		return release.Open(ctx, r.cluster, name, resolved, r.journal)
 	})
 }
 

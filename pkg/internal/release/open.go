@@ -19,10 +19,7 @@ import (
 // Open finds a release and reads its state. The state lives in the namespace that most objects go to. It does not
 // move when another one comes to have more: the list of what the release owns would be left behind.
 func Open(ctx context.Context, cluster *kube.Cluster, name string, resolved *plan.Resolved, j *journal.Journal) (*Release, error) {
-	namespaces := resolved.Namespaces()
-	if len(namespaces) == 0 {
-		namespaces = []string{cluster.Namespace}
-	}
+	namespaces := possibleHomes(cluster, resolved)
 	j.Set(func(rec *record.Record) { rec.Release.Name, rec.Release.Namespace = name, namespaces[0] })
 	candidates, failures := make([]*Release, len(namespaces)), make([]error, len(namespaces))
 	kube.Each(namespaces, func(i int, namespace string) {
@@ -48,6 +45,32 @@ func Open(ctx context.Context, cluster *kube.Cluster, name string, resolved *pla
 	}
 	r.noteInJournal()
 	return r, nil
+}
+
+// OpenToWrite is [Open] with [Release.CheckLock]. For a release in its likeliest home, the two share a round trip.
+func OpenToWrite(ctx context.Context, cluster *kube.Cluster, name string, resolved *plan.Resolved, j *journal.Journal) (*Release, error) {
+	var (
+		likeliest = In(cluster, possibleHomes(cluster, resolved)[0], name, j)
+		checking  sync.WaitGroup
+		held      error
+	)
+	checking.Go(func() { held = likeliest.CheckLock(ctx) })
+	r, err := Open(ctx, cluster, name, resolved, j)
+	if checking.Wait(); err != nil {
+		return nil, err
+	}
+	if r.Namespace != likeliest.Namespace {
+		held = r.CheckLock(ctx)
+	}
+	return r, held
+}
+
+// possibleHomes returns where to look for an overlay's release, the likeliest namespace first.
+func possibleHomes(cluster *kube.Cluster, resolved *plan.Resolved) []string {
+	if namespaces := resolved.Namespaces(); len(namespaces) > 0 {
+		return namespaces
+	}
+	return []string{cluster.Namespace}
 }
 
 // OpenIn reads the state of a release whose home is known.

@@ -106,8 +106,8 @@ func (r *Release) warnOfNoState() {
 		"cannot be rolled back to, and what it creates cannot be pruned", r.Namespace)
 }
 
-// CheckUnchanged makes sure that no other run came and went between the reading of the state and the taking of the lock.
-func (r *Release) CheckUnchanged(ctx context.Context) error {
+// checkUnchanged makes sure that no other run came and went between the reading of the state and the taking of the lock.
+func (r *Release) checkUnchanged(ctx context.Context) error {
 	if r.forbidden {
 		return nil
 	}

@@ -44,6 +44,10 @@ type Revision struct {
 	storing     sync.WaitGroup
 	stored      bool
 	manifestErr error
+
+	// lastGoodDamaged is the answer of isLastGoodDamaged.
+	readingLastGood sync.Once
+	lastGoodDamaged bool
 }
 
 // NewRevision prepares the next revision. It writes nothing.
@@ -98,6 +102,15 @@ func (v *Revision) SaveIntent(ctx context.Context) error {
 	return nil
 }
 
+// CheckUnchanged takes the place of [Revision.SaveIntent] in a run that has nothing to write. In the same round trip
+// it reads the stored manifest, which [Revision.SaveApplied] may have to repair.
+func (v *Revision) CheckUnchanged(ctx context.Context) error {
+	if v.isAsLastGood() {
+		v.storing.Go(func() { v.isLastGoodDamaged(ctx) })
+	}
+	return v.release.checkUnchanged(ctx)
+}
+
 // SaveApplied is called once the cluster holds the whole manifest. It starts to store that.
 func (v *Revision) SaveApplied(ctx context.Context) {
 	v.applied = true
@@ -138,10 +151,18 @@ func (v *Revision) manifest() store.Revision {
 
 // repairManifest stores the last good manifest again if it is gone or damaged. This run's is the same.
 func (v *Revision) repairManifest(ctx context.Context) {
-	r := v.release
-	if _, err := r.store.Revision(ctx, r.found.LastGood); isDamage(err) {
+	if r := v.release; v.isLastGoodDamaged(ctx) {
 		v.manifestErr = r.store.SaveRevision(ctx, r.found.LastGood, v.manifest())
 	}
+}
+
+// isLastGoodDamaged reads the manifest only once.
+func (v *Revision) isLastGoodDamaged(ctx context.Context) bool {
+	v.readingLastGood.Do(func() {
+		_, err := v.release.store.Revision(ctx, v.release.found.LastGood)
+		v.lastGoodDamaged = isDamage(err)
+	})
+	return v.lastGoodDamaged
 }
 
 func (v *Revision) state(outcome record.Outcome) store.State {
