@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
 // foreignField is a field of a live object that somebody other than the release has set.
@@ -47,7 +48,7 @@ func conflicts(entry *changeset.Entry, patch *changeset.Patch, result *unstructu
 			}
 			for _, path := range valuesAt(entry.Live.Object, owned.Copy()) {
 				// The release loses a field when somebody changes it. If it has not, the value is only spelled differently.
-				if differsAt(entry.Live.Object, result.Object, path) && differsAt(entry.Live.Object, patch.Last, path) && !ours.Has(path) {
+				if differsAt(entry.Live.Object, result.Object, path) && changedSince(patch.Last, entry, path) && !ours.Has(path) {
 					found = append(found, foreignField{owner.Manager, path})
 				}
 			}
@@ -74,6 +75,18 @@ func differsAt(a, b map[string]any, path fieldpath.Path) bool {
 	first, _, _ := changeset.Locate(a, path)
 	second, _, _ := changeset.Locate(b, path)
 	return !reflect.DeepEqual(first, second)
+}
+
+// changedSince reports whether a live value differs from the last manifest. An operator may only have respelled it.
+func changedSince(last map[string]any, entry *changeset.Entry, path fieldpath.Path) bool {
+	declared, _, _ := changeset.Locate(last, path)
+	live, _, _ := changeset.Locate(entry.Live.Object, path)
+	return !reflect.DeepEqual(declared, live) && !isRespelled(entry, declared, live)
+}
+
+// isRespelled is false for a built-in kind, whose quantities the server itself puts in canonical form.
+func isRespelled(entry *changeset.Entry, declared, live any) bool {
+	return manifest.IsCustom(entry.Ref.GroupKind()) && manifest.IsRespelled(declared, live)
 }
 
 // withoutDefaults drops the conflicts that are none. A manager that updates an object also owns the defaults that the

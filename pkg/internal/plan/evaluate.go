@@ -75,6 +75,8 @@ func (p *Planner) setAction(resp response) {
 		}
 	case entry.Live == nil:
 		entry.Result = resp.result
+	case p.Options.CompareOnly && isRespelled(entry, manifest.Content(resp.result), manifest.Content(entry.Live)):
+		entry.Action, entry.Result, entry.Write = record.Unchanged, entry.Live, false
 	case !manifest.SameContent(entry.Live, resp.result):
 		entry.Action, entry.Write, entry.Result = record.Update, true, resp.result
 	default:

@@ -126,6 +126,9 @@ func TestOverwritten(t *testing.T) {
 			applied: owning("7", `"f:env": {}`, "[]"), seen: see(owning("8", "", "[{name: STAKATER_A}]")),
 		}, passes, ""},
 		{"a custom resource loses a field", scene{applied: owning("7", `"f:env": {}`, "[a]"), seen: see(owning("8", "", "[b]"))}, fails, "someone else changed"},
+		{"its operator writes it back from Go types", scene{
+			applied: owning("7", `"f:env": {}`, "[{cpu: 0.5, readOnly: false}]"), seen: see(owning("8", "", "[{cpu: 500m, resources: {}}]")),
+		}, passes, ""},
 		{"a custom resource is scaled", scene{
 			applied: owning("7", `"f:env": {}, "f:replicas": {}`, "[]"), seen: see(owning("8", `"f:env": {}`, "[], replicas: 2")),
 		}, passes, ""},

@@ -73,9 +73,9 @@ func superseded(applied, live *unstructured.Unstructured) bool {
 	case kind == manifest.Job:
 		return false // Its template is immutable, but for the placement that a queue gives it.
 	case kind == manifest.Pod || workload.Selector(applied) == nil:
-		// A list in a custom resource has one manager, so a reloader that adds a variable takes all of it.
+		// A reloader that adds a variable takes the whole list, and an operator takes each value that it respells.
 		return !covers(ownedSpec(live), ownedSpec(applied)) &&
-			!reflect.DeepEqual(withoutRestartMarks(applied.Object["spec"]), withoutRestartMarks(live.Object["spec"]))
+			!manifest.IsRespelled(withoutRestartMarks(applied.Object["spec"]), withoutRestartMarks(live.Object["spec"]))
 	case applied.GetGeneration() == live.GetGeneration():
 		return false
 	}
@@ -89,6 +89,7 @@ func superseded(applied, live *unstructured.Unstructured) bool {
 }
 
 // withoutRestartMarks copies a value without any annotations, Reloader's variables, or Argo Rollouts' restartAt.
+// It also leaves out empty values, which an operator's update drops or adds.
 func withoutRestartMarks(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
@@ -113,6 +114,10 @@ func withoutRestartMarks(value any) any {
 			return nil
 		}
 		return kept
+	case bool, string, int64:
+		if reflect.ValueOf(value).IsZero() {
+			return nil
+		}
 	}
 	return value
 }
