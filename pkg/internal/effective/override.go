@@ -3,8 +3,10 @@ package effective
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,10 +36,10 @@ func (o Override) String() string {
 // Overrides finds the keys of the release's ConfigMaps and Secrets that a live edit hides. declared holds the
 // rendered objects, and live the same objects as the server has them, or would after a dry-run. It reads nothing.
 func Overrides(declared, live []*unstructured.Unstructured) []Override {
-	rendered, from := byRef(declared), sourcesAmong(live)
+	rendered, from := byRef(declared), sync.OnceValue(func() sources { return sourcesAmong(live) })
 	var overrides []Override
 	for _, object := range live {
-		if workload.RawTemplate(object) == nil {
+		if reflect.DeepEqual(envAndMounts(object), envAndMounts(rendered[manifest.RefOf(object)])) {
 			continue
 		}
 		is, should := workload.Template(object), workload.Template(rendered[manifest.RefOf(object)])
@@ -47,13 +49,22 @@ func Overrides(declared, live []*unstructured.Unstructured) []Override {
 		for _, container := range podContainers(&should.Spec) {
 			for _, now := range podContainers(&is.Spec) {
 				if now.Name == container.Name {
-					c := editedContainer{workload: object, spec: &should.Spec, declared: container, live: now, from: from}
+					c := editedContainer{workload: object, spec: &should.Spec, declared: container, live: now, from: from()}
 					overrides = slices.Concat(overrides, c.envOverrides(), c.mountOverrides())
 				}
 			}
 		}
 	}
 	return overrides
+}
+
+// envAndMounts returns what an override would add to, by container. It is quicker to compare than the typed templates.
+func envAndMounts(object *unstructured.Unstructured) map[string][2]any {
+	spec, lists := manifest.MapAt(workload.RawTemplate(object), "spec"), map[string][2]any{}
+	for _, container := range slices.Concat(manifest.MapsAt(spec, "initContainers"), manifest.MapsAt(spec, "containers")) {
+		lists[manifest.StringAt(container, "name")] = [2]any{container["env"], container["volumeMounts"]}
+	}
+	return lists
 }
 
 // editedContainer is one container of a live workload, beside what was declared for it.
