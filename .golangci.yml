@@ -8,6 +8,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errname
     - errorlint
@@ -33,6 +34,15 @@ linters:
     - wastedassign
     - whitespace
   settings:
+    depguard:
+      rules:
+        binary-size:
+          list-mode: lax
+          files: ["**/pkg/**/*.go", "!$test"]
+          deny:
+            - {pkg: text/template, desc: a template makes the linker keep every exported method}
+            - {pkg: html/template, desc: a template makes the linker keep every exported method}
+            - {pkg: k8s.io/client-go/kubernetes$, desc: it links a client for every API version; use kube.Clientset}
     errcheck:
       exclude-functions:
         # A failed write to the terminal has nowhere to be reported.
