@@ -66,7 +66,7 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 	flags := cmd.Flags()
 	flags.BoolVarP(&options.AllNamespaces, "all-namespaces", "A", false, "Audit every namespace")
 	flags.StringVarP(&options.Scope.Selector, "selector", "l", "", "Audit only the Pods with these labels, such as app=web")
-	flags.BoolVar(&options.Checks.NoExec, "no-exec", false, "Run nothing in any container, and go by the API alone")
+	flags.BoolVar(&options.Checks.NoExec, "no-exec", false, "Run nothing in any container, and use only the API")
 	addObserveFlags(flags, &options.Checks)
 	addTimeoutFlag(flags, &options.Checks.Timeout, auditTimeout, "How long to wait for a volume whose source has just changed")
 	addRecordFileFlags(flags, &options.Record)

@@ -24,8 +24,8 @@ func (a *app) checkCommand() *cobra.Command {
 		Long: `Check renders each overlay and reports what its directives did not do, and which policies and assertions of its
 kz.yaml it breaks. It exits 3 if an overlay does not render, or has an error finding that is not allowed.
 
-A folder with /... at its end stands for every deployable overlay below it: one that has a kz.yaml, or is no Component
-and is used by no other there. A finding in a shared base is reported once, with the overlays that it affects.`,
+A folder with /... at its end stands for every deployable overlay below it: one that has a kz.yaml, or is not a Component
+and is not used by another overlay there. A finding in a shared base is reported once, with the overlays that it affects.`,
 		Example: `  kubectl kz check overlays/prod overlays/staging
 
   # Every overlay of the repository
@@ -61,8 +61,8 @@ and is used by no other there. A finding in a shared base is reported once, with
 	}
 	addOutputFlag(cmd, &format, "json", "sarif", "github")
 	cmd.Flags().BoolVar(&strict, "strict", false, "Fail on warnings too")
-	cmd.Flags().StringSliceVar(&options.Policies, "policy", nil, "Also hold the objects to this policy: "+strings.Join(settings.PolicyNames, ", "))
-	cmd.Flags().StringSliceVar(&options.Allow, "allow", nil, "Let this rule's findings through")
+	cmd.Flags().StringSliceVar(&options.Policies, "policy", nil, "Also check the objects against this policy: "+strings.Join(settings.PolicyNames, ", "))
+	cmd.Flags().StringSliceVar(&options.Allow, "allow", nil, "Do not fail for this rule's findings")
 	addBuildFlags(cmd.Flags(), &options.Build)
 	addOrderFlag(cmd.Flags(), &options.Unordered)
 	addManifestFlags(cmd, &options)

@@ -18,7 +18,7 @@ func (a *app) deleteCommand() *cobra.Command {
 		Short: "Delete a release, its old generated objects included",
 		Long: `Delete removes every object that the release has shipped and still owns, and waits until they have gone.
 It leaves what another release or tool has taken over, and the release's records.`,
-		Example: `  # See what would go, then delete it
+		Example: `  # See what would be deleted, then delete it
   kubectl kz delete overlays/preview --dry-run
   kubectl kz delete overlays/preview
 
@@ -35,7 +35,7 @@ It leaves what another release or tool has taken over, and the release's records
 	flags.BoolVar(&options.DryRun, "dry-run", false, "Show what would be deleted, and write nothing to the cluster")
 	flags.BoolVar(&options.Adopt, "adopt", false, "Delete the release even though it is shipped from another repository")
 	addDataLossFlag(flags, &options.AllowDataLoss)
-	addTimeoutFlag(flags, &options.Timeout, defaultTimeout, "How long an object may take to go")
+	addTimeoutFlag(flags, &options.Timeout, defaultTimeout, "How long to wait until a deleted object is gone")
 	addTargetFlags(flags, &options.Target)
 	write.add(cmd, &options.Record)
 	addManifestFlags(cmd, &options.Source)

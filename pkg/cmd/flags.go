@@ -52,5 +52,5 @@ func addChoiceFlag(cmd *cobra.Command, value *string, name, shorthand, usage str
 
 // addOutputFlag adds -o. Without it, format stays empty and the output is text for people.
 func addOutputFlag(cmd *cobra.Command, format *string, formats ...string) {
-	addChoiceFlag(cmd, format, "output", "o", "Output format, in place of text", formats...)
+	addChoiceFlag(cmd, format, "output", "o", "Output format, instead of text", formats...)
 }

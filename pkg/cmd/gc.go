@@ -26,14 +26,14 @@ func (a *app) gcCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gc",
 		Short: "Delete the generated ConfigMaps that nothing needs any more",
-		Long: `Gc deletes a ConfigMap only if kustomize generated it, another has taken its place, nothing names it,
-it is nobody else's, and it is old enough. It says why it keeps each of the others.
+		Long: `Gc deletes a ConfigMap only if kustomize generated it, a newer one has replaced it, nothing refers to it,
+nobody else manages it, and it is old enough. It says why it keeps each of the others.
 It needs no overlay, and works where only kubectl has shipped. What it deletes can be restored from its record.`,
-		Example: `  # See what would go, then delete it
+		Example: `  # See what would be deleted, then delete it
   kubectl kz gc -n shop --dry-run
   kubectl kz gc -n shop
 
-  # In every namespace, Secrets too, sparing only what the last two rollbacks would need
+  # In every namespace, Secrets too, keeping only what the last two rollbacks would need
   kubectl kz gc -A --secrets --keep-revisions 2
 
   # Bring back what a run deleted
@@ -60,7 +60,7 @@ It needs no overlay, and works where only kubectl has shipped. What it deletes c
 	flags.BoolVar(&options.DryRun, "dry-run", false, "Show what would happen, and write nothing to the cluster")
 	flags.DurationVar(&rules.MinAge, "min-age", 2*time.Minute, "Keep what is younger than this")
 	flags.IntVar(&keepRevisions, "keep-revisions", 0, "Count only this many of each workload's old revisions as references (default all)")
-	flags.BoolVar(&rules.Unused, "unused", false, "Also delete the families that have no member in use")
+	flags.BoolVar(&rules.Unused, "unused", false, "Also delete a generator's ConfigMaps when none of them is in use")
 	flags.BoolVar(&rules.Secrets, "secrets", false, "Also delete generated Secrets, which cannot be restored")
 	flags.BoolVar(&rules.IgnoreUnseen, "ignore-unseen", false, "Delete even though some custom resources cannot be listed")
 	flags.StringVar(&options.Restore, "restore", "", "Create again the ConfigMaps that a gc or ship deleted, given its record's ID or file")

@@ -13,7 +13,7 @@ import (
 // addManifestFlags lets -f take the place of the command's DIR. Where -f is given, the command gets its first path as DIR.
 func addManifestFlags(cmd *cobra.Command, from *overlay.Source) {
 	manifests := &overlay.Manifests{}
-	cmd.Flags().StringSliceVarP(&manifests.Paths, "filename", "f", nil, "Plain manifests in place of DIR: a file, a folder, or - for stdin")
+	cmd.Flags().StringSliceVarP(&manifests.Paths, "filename", "f", nil, "Plain manifests instead of DIR: a file, a folder, or - for stdin")
 	cmd.Flags().BoolVarP(&manifests.Recursive, "recursive", "R", false, "With -f, also read the folders in a folder")
 	checkArgs, run := cmd.Args, cmd.RunE
 	cmd.Args = func(cmd *cobra.Command, args []string) error {

@@ -15,7 +15,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
 )
 
-var update = flag.Bool("update", false, "Write docs/commands.md anew")
+var update = flag.Bool("update", false, "Rewrite docs/commands.md")
 
 const manualPreface = `# Commands
 

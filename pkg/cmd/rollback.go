@@ -22,7 +22,7 @@ included, as a new revision. It warns of what it cannot undo, such as a Job that
 		Example: `  # Return to the last good revision before this one
   kubectl kz rollback overlays/prod
 
-  # Take back only the images of revision 7, and see first what that would do
+  # Roll back only the images of revision 7, and see first what that would do
   kubectl kz rollback --name shop-prod -n prod --to 7 --only image --dry-run`,
 		Args:              overlayOrName(&options.Target),
 		ValidArgsFunction: completeDirectories,
@@ -34,8 +34,8 @@ included, as a new revision. It warns of what it cannot undo, such as a Job that
 			return a.conclude(write, report, err)
 		},
 	}
-	cmd.Flags().IntVar(&options.To, "to", 0, "The revision to return to, in place of the last good one before the current one")
-	addChoiceFlag(cmd, (*string)(&options.Only), "only", "", "Take back only ConfigMaps, Secrets and environment, or only images",
+	cmd.Flags().IntVar(&options.To, "to", 0, "The revision to return to, instead of the last good one before the current one")
+	addChoiceFlag(cmd, (*string)(&options.Only), "only", "", "Roll back only ConfigMaps, Secrets and environment, or only images",
 		string(rollback.Config), string(rollback.Image))
 	addShipFlags(cmd, &options.ShipOptions, &write)
 	addManifestFlags(cmd, &options.Source)

@@ -14,12 +14,12 @@ import (
 const defaultTimeout = 5 * time.Minute
 
 func addTargetFlags(flags *pflag.FlagSet, target *change.Target) {
-	flags.StringVar(&target.Name, "name", "", "The release's name, in place of that in kz.yaml or the one made from the overlay's path")
+	flags.StringVar(&target.Name, "name", "", "The release's name, instead of the one in kz.yaml or the one made from the overlay's path")
 	addBuildFlags(flags, &target.Build)
 }
 
 func addAllowFlag(flags *pflag.FlagSet, rules *[]string) {
-	flags.StringSliceVar(rules, "allow", nil, "Let this rule's error findings through; the record says so")
+	flags.StringSliceVar(rules, "allow", nil, "Do not stop for this rule's error findings; the record lists them")
 }
 
 func addOrderFlag(flags *pflag.FlagSet, unordered *bool) {
@@ -32,7 +32,7 @@ func addGuardFlags(flags *pflag.FlagSet, guards *plan.Options) {
 	flags.BoolVar(&guards.Prune, "prune", false, "Delete objects that have left the overlay, after the checks pass")
 	flags.BoolVar(&guards.Replace, "replace", false, "Delete and recreate an object whose immutable fields change")
 	flags.BoolVar(&guards.CreateNamespace, "create-namespace", false, "Create the namespaces that the objects need. The release does not own them")
-	flags.BoolVar(&guards.Full, "full", false, "Ask the server even about objects that are as the release last left them")
+	flags.BoolVar(&guards.Full, "full", false, "Dry-run every object, also those that have not changed since the last ship")
 	addDataLossFlag(flags, &guards.AllowDataLoss)
 }
 

@@ -84,7 +84,7 @@ func (s *scenario) auditSinceMark() []byte {
 	log, err := os.Open(s.harness.AuditLog)
 	s.Check(err)
 	defer log.Close()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		text, err := io.ReadAll(io.NewSectionReader(log, s.auditOffset, math.MaxInt64))
 		s.Check(err)
 		if bytes.Contains(text, []byte(sentinel)) {

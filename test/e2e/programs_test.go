@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	patience = time.Minute
+	waitLimit = time.Minute
 	// runLimit ends a program that hangs while the scenario's log can still say which one.
 	runLimit = 5 * time.Minute
 )
@@ -47,7 +47,7 @@ func (s *scenario) expectCode(code int, allowed string) {
 
 func (s *scenario) eventually(args []string) {
 	flags := flag.NewFlagSet("eventually", flag.ContinueOnError)
-	limit, pattern := flags.Duration("for", patience, ""), flags.String("stdout", "", "")
+	limit, pattern := flags.Duration("for", waitLimit, ""), flags.String("stdout", "", "")
 	s.Check(flags.Parse(args))
 	args, want := flags.Args(), s.compile(*pattern)
 	mustFail := flags.Arg(0) == "!"
@@ -120,7 +120,7 @@ func (s *scenario) answer(args []string) {
 
 func (s *scenario) await(args []string) {
 	p, want := s.started(args[0]), s.compile(args[1])
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for {
 		lastLook := p.ended() || time.Now().After(deadline)
 		if want.MatchString(p.stdout.String()) || want.MatchString(p.stderr.String()) {

@@ -26,6 +26,9 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/test/tools"
 )
 
+// The detector ends the plugin with exit code 66, which no test expects.
+var withRace = flag.Bool("race-plugin", false, "build the plugin with the race detector")
+
 // Main is the TestMain of a package that uses the harness. The tests mostly wait for
 // the cluster, so it runs this many at once unless -parallel says otherwise.
 func Main(m *testing.M, parallel int) {
@@ -85,7 +88,9 @@ func connect(tb testing.TB, h *Harness) *Harness {
 	}
 	h.recordSchema, err = compileRecordSchema()
 	Must(tb, err)
-	h.Plugin = filepath.Join(Root(), "bin", "test", "kubectl-kz")
+	if h.Plugin = filepath.Join(Root(), "bin", "test", "kubectl-kz"); *withRace {
+		h.Plugin = filepath.Join(Root(), "bin", "race", "kubectl-kz")
+	}
 	Must(tb, build(tb.Context(), h.Plugin))
 	tools.PutOnPath(tb)
 	h.path = filepath.Dir(h.Plugin) + ":" + h.path + os.Getenv("PATH")
@@ -116,7 +121,7 @@ func build(ctx context.Context, plugin string) error {
 	if err := syscall.Flock(int(turn.Fd()), syscall.LOCK_EX); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", plugin, "./cmd/kubectl-kz")
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-w", "-race="+strconv.FormatBool(*withRace), "-o", plugin, "./cmd/kubectl-kz")
 	cmd.Dir = Root()
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the plugin: %w\n%s", err, output)

@@ -21,7 +21,7 @@ func applyEntries(ctx context.Context, r *run, s *shipment, entries []*changeset
 	// This is not left to the error, since a signal or a lost lock takes the error's place.
 	for _, entry := range entries {
 		if entry.HalfReplaced {
-			r.journal.Warnf(record.StageApply, "%s is deleted, and its replacement is not confirmed; run the command again to make it", entry.Ref)
+			r.journal.Warnf(record.StageApply, "%s is deleted, and its replacement is not confirmed; run the command again to create it", entry.Ref)
 		}
 	}
 	return err

@@ -113,7 +113,7 @@ func seal(ctx context.Context, cluster *kube.Cluster, p *proposal) (string, erro
 		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("a plan covers Secret values by the UID of the namespace's default ServiceAccount, which cannot be read: %w", err)
+		return "", fmt.Errorf("cannot read the namespace's default ServiceAccount, whose UID a plan needs to check Secret values: %w", err)
 	}
 	mac := hmac.New(sha256.New, []byte(anchor.GetUID()))
 	encoder := json.NewEncoder(mac)

@@ -28,11 +28,11 @@ func rollBackFailure(ctx context.Context, r *run, failed *shipment, stage record
 	rel := failed.change.release
 	switch state := rel.State(); {
 	case rel.LostLock():
-		r.journal.Warnf(stage, "not rolled back, as the release's lock was lost")
+		r.journal.Warnf(stage, "not rolled back, because the release's lock was lost")
 	case state.LastGood == 0:
-		r.journal.Warnf(stage, "not rolled back, as no revision of the release has succeeded yet")
+		r.journal.Warnf(stage, "not rolled back, because no revision of the release has succeeded yet")
 	case state.LastGood == state.Revision:
-		r.journal.Warnf(stage, "not rolled back, as the release is at its last good revision, %d", state.LastGood)
+		r.journal.Warnf(stage, "not rolled back, because the release is at its last good revision, %d", state.LastGood)
 	default:
 		r.journal.Progress.Note(record.Note{Message: fmt.Sprintf("%s failed; rolling back to revision %d", stage, state.LastGood)})
 		if report, err := rollBackToLastGood(ctx, r, failed); err != nil {

@@ -142,7 +142,7 @@ func warnOfUnwritten(r *run, p *proposal, failed order.Phase, stage record.Stage
 			others = append(others, entry.Ref.String())
 		}
 	}
-	message := fmt.Sprintf("stopped at %s\nnot written, and so as before: %s", failed.Name, manifest.Some(names(unwritten)))
+	message := fmt.Sprintf("stopped at %s\nnot written: %s", failed.Name, manifest.Some(names(unwritten)))
 	if len(config) > 0 {
 		message += "\nconfig already written: " + strings.Join(config, ", ")
 	}

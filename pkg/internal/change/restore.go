@@ -17,7 +17,7 @@ func findDeletions(ctx context.Context, env Env, options GCOptions) (*record.Rec
 		return nil, nil //nolint:nilnil // Without --restore there is none.
 	}
 	if sameFile(options.Restore, options.Record.File) {
-		return nil, fmt.Errorf("--record would overwrite %s, which holds what is to be restored; name another file", options.Restore)
+		return nil, fmt.Errorf("--record would overwrite %s, which holds the objects to restore; name another file", options.Restore)
 	}
 	stored, err := release.FindRecord(ctx, options.Restore, env.Connect)
 	if err == nil {

@@ -71,7 +71,7 @@ func guardEmptyRender(env Env, s *shipment) error {
 		return nil
 	}
 	return errors.New("the overlay renders nothing, so pruning would delete the whole release; " +
-		"if that is meant, use 'kubectl kz delete', or confirm it with --yes")
+		"if you want that, use 'kubectl kz delete', or confirm it with --yes")
 }
 
 func isEmptyUnconfirmed(env Env, p *proposal) bool {

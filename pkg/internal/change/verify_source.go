@@ -103,6 +103,6 @@ func noteSecretObjects(r *run, owned []manifest.Owned, public []manifest.Object)
 			noteUnwatched(r, object.Ref, "kz could not compare")
 		}
 	}
-	r.journal.NotCheckedf(record.StageDryRun, "%s not compared, as you may not get the Secrets in which the revision keeps secret values",
+	r.journal.NotCheckedf(record.StageDryRun, "%s not compared, because you may not get the Secrets in which the revision keeps secret values",
 		cmp.Or(manifest.Some(unread), "some objects"))
 }

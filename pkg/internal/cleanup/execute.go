@@ -93,7 +93,7 @@ func (d *Decisions) delete(ctx context.Context, c *candidate) error {
 		return nil
 	case kube.IsRefusal(err):
 		c.action, c.reason = record.Kept, "the server refused to delete it"
-		return fmt.Errorf("cannot delete %s in namespace %s: %w; get that allowed, or annotate it %s",
+		return fmt.Errorf("cannot delete %s in namespace %s: %w; ask for that right, or annotate it %s",
 			c.Ref, c.Namespace, err, manifest.KeepAnnotation)
 	}
 	return fmt.Errorf("cannot tell whether %s in namespace %s was deleted: %w; run 'kubectl kz gc' again", c.Ref, c.Namespace, err)

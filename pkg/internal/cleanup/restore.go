@@ -74,7 +74,7 @@ func restore(ctx context.Context, cluster *kube.Cluster, entry record.Cleanup, d
 	client := cluster.Typed.CoreV1().ConfigMaps(entry.Namespace)
 	_, err := client.Create(ctx, configMap, options)
 	if err == nil {
-		return action, "clean-up takes it again unless it is used, or annotated " + manifest.KeepAnnotation, nil
+		return action, "clean-up deletes it again unless it is used, or annotated " + manifest.KeepAnnotation, nil
 	}
 	if !apierrors.IsAlreadyExists(err) {
 		return record.NotRestored, "the server did not create it", fmt.Errorf("%w; fix that, and restore again", err)

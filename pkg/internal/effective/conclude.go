@@ -94,13 +94,13 @@ func (c containerCheck) unobserved() []finding {
 func (c *checker) nextStep(pod *podCheck, stale []finding, restartHelps bool, obstacle string) string {
 	switch {
 	case len(pod.missing) > 0:
-		return "put back what is missing, or drop the reference to it or make it optional; a new Pod would not start"
+		return "restore what is missing, remove the reference to it, or make the reference optional; a new Pod would not start"
 	case slices.ContainsFunc(stale, func(f finding) bool { return blamesCache(f.Config) }):
 		return useNewName + "; a restart on the same node may get the old data again"
 	case !restartHelps:
 		return "this may still catch up by itself; check again with kubectl kz verify"
 	case obstacle != "":
-		return "--restart-stale cannot help, as " + obstacle
+		return "--restart-stale cannot help, because " + obstacle
 	}
 	next := "run: " + workload.RestartCommand(c.live[pod.Workload])
 	if len(manifest.OtherTools(c.live[pod.Workload])) == 0 { // ship refuses what another tool manages.

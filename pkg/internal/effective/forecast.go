@@ -135,7 +135,7 @@ func staleWarning(object *unstructured.Unstructured, keys map[manifest.Ref][]str
 	slices.Sort(changes)
 	next, obstacle := "ship with --restart-stale to roll them", whyNotRolled(object)
 	if obstacle != "" {
-		next = "--restart-stale cannot help, as " + obstacle
+		next = "--restart-stale cannot help, because " + obstacle
 	}
 	ref := manifest.RefOf(object)
 	message := fmt.Sprintf("the change to %s will not reach the running Pods of %s; %s", strings.Join(changes, " and "), ref, next)

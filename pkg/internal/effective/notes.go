@@ -60,7 +60,7 @@ func (c *checker) notCheckedNotes(pods []*podCheck) []record.Note {
 		notes = append(notes, c.unreadNotes(pods)...)
 	}
 	if slices.ContainsFunc(pods, func(pod *podCheck) bool { return !pod.gone && c.isOutdated(pod) }) {
-		notes = append(notes, notChecked("the latest state of some Pods, as they or their config kept changing during the check"))
+		notes = append(notes, notChecked("the latest state of some Pods, because they or their config kept changing during the check"))
 	}
 	return notes
 }

@@ -48,7 +48,7 @@ func TestAlikePodsAreOneEntryAndOnlyWhatARestartFixesIsListed(t *testing.T) {
   StatefulSet/web, container main: Pods web-0, web-1
     ConfigMap/c key A (env A): expected 2, found 1
       why: env is fixed
-    next: --restart-stale cannot help, as its update strategy is OnDelete: delete the Pods`)
+    next: --restart-stale cannot help, because its update strategy is OnDelete: delete the Pods`)
 
 	missing, pending := stale, stale
 	missing.Key, pending.pending = "GONE", true
@@ -61,7 +61,7 @@ func TestAlikePodsAreOneEntryAndOnlyWhatARestartFixesIsListed(t *testing.T) {
 		{"", stale, 1, "kubectl rollout restart statefulset/web"},
 		{"updateStrategy: {rollingUpdate: {partition: 1}},", stale, 1, "partition holds"},
 		{"updateStrategy: {rollingUpdate: {partition: 2}},", stale, 0, "partition holds"},
-		{"", missing, 0, "put back what is missing"},
+		{"", missing, 0, "restore what is missing"},
 		{"", pending, 0, "may still catch up"},
 	} {
 		if result, err := conclude(test.spec, test.finding); len(result.Stale) != test.restarts || !strings.Contains(fmt.Sprint(err), test.says) {

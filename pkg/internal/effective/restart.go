@@ -29,7 +29,7 @@ func Restart(
 	var used []manifest.Ref
 	for _, ref := range workloads {
 		if obstacle := whyNotRolled(objects[ref]); obstacle != "" {
-			return nil, fmt.Errorf("cannot restart %s, as %s", ref, obstacle)
+			return nil, fmt.Errorf("cannot restart %s, because %s", ref, obstacle)
 		}
 		used = append(used, templateSources(objects[ref])...)
 	}

@@ -49,7 +49,7 @@ func restartAdvice(p *problem, object *unstructured.Unstructured, now time.Time)
 	case kind == manifest.Pod && slices.Contains(p.StalePods, p.owner.Name):
 		return recreateAdvice(object)
 	case kind == manifest.CronJob, kind == manifest.Job:
-		return "Let this run end: the next one gets the current values. If it cannot wait, delete its Pod, which counts as a failed try.", deletePod
+		return "Let this run end: the next one gets the current values. If it cannot wait, delete its Pod, which counts as a failed attempt.", deletePod
 	}
 	return "Delete the stale Pods one at a time, so that their controller replaces them.", deletePod
 }

@@ -21,7 +21,7 @@ func (c *Checker) ConfigDuringRollout(ctx context.Context, running *Running, pas
 		result, err := effective.Check(ctx, c.Cluster, c.configInput(ctx, running, past))
 		c.Journal.Set(func(rec *record.Record) { rec.Pods = result.Pods })
 		c.Journal.Note(result.Notes...)
-		c.Journal.NotCheckedf(record.StageConfig, "the config of Pods that the rollout has yet to start")
+		c.Journal.NotCheckedf(record.StageConfig, "the config of Pods that the rollout has not started yet")
 		return result.Summary, err
 	})
 }

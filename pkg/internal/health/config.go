@@ -90,7 +90,7 @@ func (c *Checker) checkConfig(ctx context.Context, running *Running, past Past, 
 		case !replaced && !crashed:
 			return result, verdict
 		case retries == maxRetries:
-			c.Journal.NotCheckedf(record.StageConfig, "the newest Pods, as workloads kept changing during the check")
+			c.Journal.NotCheckedf(record.StageConfig, "the newest Pods, because workloads kept changing during the check")
 			return result, verdict
 		case !replaced:
 			// It may have been Ready only for an instant, or have crashed on a file that changed. That can pass by itself.

@@ -68,7 +68,7 @@ func (c *Checker) followLog(ctx context.Context, hook manifest.Ref, pod *corev1.
 	show := func(line string) { c.Journal.Progress.Log(hook.String(), line) }
 	if err := podio.LearnSecrets(ctx, c.Cluster, pod, started, c.Secrets); err != nil {
 		if ctx.Err() == nil {
-			show("(its log is withheld: " + err.Error() + ")")
+			show("(its log is hidden: " + err.Error() + ")")
 		}
 		return
 	}

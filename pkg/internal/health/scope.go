@@ -45,7 +45,7 @@ func (c *Checker) findPods(ctx context.Context, scope Scope) ([]workload.OwnedPo
 		pods, err = c.listPodsByNamespace(ctx, scope.Selector, err)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("nothing was checked, as kz cannot list the Pods (list on pods): %w", err)
+		return nil, nil, fmt.Errorf("nothing was checked, because kz cannot list the Pods (list on pods): %w", err)
 	}
 	if len(pods) == 0 && scope.Namespace != "" {
 		if _, err := c.Cluster.Typed.CoreV1().Namespaces().Get(ctx, scope.Namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {

@@ -24,7 +24,7 @@ func deleteTooBroad(c *checker) {
 				whole = s.change.Before.Ref().String()
 			}
 			c.report(directive.At, "indent it as a field of the item that should go; to remove a key, set it to null",
-				"this directive deletes all of %s, not just what stands beside it", whole)
+				"this directive deletes all of %s, not only the fields next to it", whole)
 		}
 		return false
 	})

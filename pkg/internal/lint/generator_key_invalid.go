@@ -18,7 +18,7 @@ func generatorKeyInvalid(c *checker) {
 			if strings.HasPrefix(pair.Key, "export ") {
 				fix = "remove 'export': the file is not read by a shell"
 			} else if isValidKey(strings.TrimSpace(pair.Key)) {
-				fix = "remove the space round the ="
+				fix = "remove the spaces around the ="
 			}
 			c.report(pair.At, fix, "the API server refuses %s, for a character that no key may have", keyName(pair))
 		}

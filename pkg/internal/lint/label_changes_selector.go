@@ -20,7 +20,7 @@ func labelChangesSelector(c *checker) {
 		}
 		if len(changed) > 0 {
 			c.report(step.At, "use 'labels' with includeTemplates and without includeSelectors, unless the objects were first applied with these labels",
-				"these labels change the selector of %s; a workload's cannot change once applied, and any other then picks other Pods", some(changed))
+				"these labels change the selector of %s; a workload's selector cannot change after it is applied, and any other selector then picks other Pods", some(changed))
 		}
 	}
 }

@@ -16,7 +16,7 @@ func patchDirectiveLeaked(c *checker) {
 		if node.Key == directiveKey {
 			fix = "remove it: it works only in a merge patch, on a map or on a list that has a merge key"
 		}
-		c.report(node.At, fix, "%s is not carried out, and comes out as %s of %s", node.Key, above.PathOf(node), object.Root.Ref())
+		c.report(node.At, fix, "%s has no effect, and comes out as %s of %s", node.Key, above.PathOf(node), object.Root.Ref())
 	})
 }
 

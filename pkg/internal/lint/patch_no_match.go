@@ -16,7 +16,7 @@ func patchNoMatch(c *checker) {
 			if !step.Failed && c.reportDeleted(miss, "patch") {
 				continue
 			}
-			c.reportAs(severity, miss.At, "aim it at an object as it is when the patch runs, or remove the patch",
+			c.reportAs(severity, miss.At, "use the name that the object has when the patch runs, or remove the patch",
 				"the patch selects no object: nothing matches %s%s", describeTarget(miss.Target), nearestObject(miss))
 		}
 	}

@@ -86,7 +86,7 @@ func (c *checker) fixFor(ref reference, path trace.Path, to manifest.Ref, otherw
 		return field.Kind == to.Kind && (field.Path == joined || field.Path+"/name" == joined) &&
 			cmp.Or(in.Group, from.Group) == from.Group && cmp.Or(in.Version, from.Version) == from.Version && cmp.Or(in.Kind, from.Kind) == from.Kind
 	})
-	const teach = "teach kustomize this field with a nameReference under configurations"
+	const teach = "tell kustomize about this field with a nameReference under configurations"
 	apart := cmp.Or(to.Namespace, "default") != cmp.Or(ref.from.Root.Ref().Namespace, "default")
 	switch sameNamespace := "give " + to.Kind + "/" + to.Name + " and " + ref.from.Root.Ref().String() + " the same namespace"; {
 	case known && apart:

@@ -30,7 +30,7 @@ const (
 )
 
 // ErrLost is the cause with which a holder's context ends when it can no longer be sure of the lock.
-var ErrLost = errors.New("lost the release's lock, so stopped writing; see whether another run is under way, then run the command again")
+var ErrLost = errors.New("lost the release's lock, so stopped writing; check whether another run is in progress, then run the command again")
 
 // HeldError reports that another run holds the lock.
 type HeldError struct {
@@ -92,7 +92,7 @@ func (l Lock) Acquire(ctx context.Context, holder string, onLost func()) (*Hold,
 	return startHold(ctx, l.leases, lease, asked, onLost), nil
 }
 
-var errFreed = errors.New("the lock keeps changing hands")
+var errFreed = errors.New("other runs keep taking the lock")
 
 func (l Lock) take(ctx context.Context, claim *coordinationv1.Lease) (*coordinationv1.Lease, error) {
 	lease, err := l.leases.Create(ctx, claim, metav1.CreateOptions{})

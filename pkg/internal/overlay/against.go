@@ -36,11 +36,11 @@ func Against(ctx context.Context, current Source, against string, secrets *redac
 
 func againstRevision(ctx context.Context, current Source, against string, secrets *redact.Redactor) (*Overlay, error) {
 	if current.Manifests != nil && !current.Manifests.NamesRelease() {
-		return nil, &FlagError{fmt.Errorf("--against %s is no file or directory, and a Git revision needs one file or folder after -f", against)}
+		return nil, &FlagError{fmt.Errorf("--against %s is not a file or directory, and a Git revision needs one file or folder after -f", against)}
 	}
 	past, err := OpenPast(ctx, current.Dir, against)
 	if err != nil {
-		return nil, &FlagError{fmt.Errorf("--against %s is no file or directory, and %w", against, err)}
+		return nil, &FlagError{fmt.Errorf("--against %s is not a file or directory, and %w", against, err)}
 	}
 	defer past.Close()
 	return past.Render(current, secrets)

@@ -85,7 +85,7 @@ func findBelow(root string, versions []layout) ([]string, error) {
 	case !exists:
 		return nil, errors.New("there is no such folder; check the path")
 	case len(found) == 0:
-		return nil, errors.New("no folder there has a kustomization.yaml that is no Component; check the path")
+		return nil, errors.New("no folder there has a kustomization.yaml that is not a Component; check the path")
 	}
 	return slices.Compact(found), nil
 }

@@ -51,7 +51,7 @@ resources: [../a]
 		"app/base/... app/extra/part/.../": "app/base app/extra/part",
 		"cycle/...":                        "cycle/a cycle/b",
 		"linked/...":                       "linked/far",
-		"docs/...":                         "docs/...: no folder there has a kustomization.yaml that is no Component; check the path",
+		"docs/...":                         "docs/...: no folder there has a kustomization.yaml that is not a Component; check the path",
 		"app/... nowhere/...":              "nowhere/...: there is no such folder; check the path",
 	} {
 		sources, err := Find(strings.Fields(args), Source{})

@@ -89,9 +89,9 @@ func noSuchImage(miss trace.Miss) error {
 	}
 	slices.Sort(names)
 	if len(names) == 0 {
-		return fmt.Errorf("cannot set the image %s, as the overlay has no image; check the overlay's path", miss.Target.Name)
+		return fmt.Errorf("cannot set the image %s, because the overlay has no image; check the overlay's path", miss.Target.Name)
 	}
-	return fmt.Errorf("cannot set the image %s, as the overlay has none of that name; use a name as 'build' prints it: %s",
+	return fmt.Errorf("cannot set the image %s, because the overlay has none of that name; use a name as 'build' prints it: %s",
 		miss.Target.Name, manifest.Some(slices.Compact(names)))
 }
 

@@ -13,7 +13,7 @@ import (
 func Promoted(rec *record.Record) (images, unpinned []record.Image, err error) {
 	switch {
 	case rec.Command != "ship" || rec.DryRun:
-		return nil, nil, fmt.Errorf("run %s shipped no overlay; name the record of a ship that is no dry-run", rec.ID)
+		return nil, nil, fmt.Errorf("run %s shipped no overlay; name the record of a ship that is not a dry-run", rec.ID)
 	case rec.Outcome != record.Succeeded:
 		return nil, nil, fmt.Errorf("the outcome of ship %s is %q; promote only what has passed", rec.ID, rec.Outcome)
 	case len(rec.Render.Images) == 0:

@@ -34,7 +34,7 @@ func (p *Planner) Compare(ctx context.Context, live *Live, owned []manifest.Owne
 		for _, tool := range managingTools(entry, p.Release) {
 			compared.Tools = append(compared.Tools, tool.Name)
 			if fields := acceptToolValues(entry, tool); len(fields) > 0 {
-				gaps = append(gaps, fmt.Sprintf("%s: %s not compared, as it has a ${VAR} that Flux fills in", entry.Ref, manifest.Some(fields)))
+				gaps = append(gaps, fmt.Sprintf("%s: %s not compared, because it has a ${VAR} that Flux fills in", entry.Ref, manifest.Some(fields)))
 			}
 			if !entry.Is(manifest.Namespace) && lastApplied(entry) == nil && len(toolManagers(entry, p.Release)) == 0 {
 				untraced = append(untraced, entry.Ref.String())
@@ -47,7 +47,7 @@ func (p *Planner) Compare(ctx context.Context, live *Live, owned []manifest.Owne
 	compared.Tools = slices.Compact(slices.Sorted(slices.Values(compared.Tools)))
 	for _, entry := range live.entries {
 		if why := live.whyIncomparable(entry, slices.Contains(compared.Tools, flux)); why != "" {
-			compared.Skipped, gaps = append(compared.Skipped, entry.Ref), append(gaps, fmt.Sprintf("%s not compared, as %s", entry.Ref, why))
+			compared.Skipped, gaps = append(compared.Skipped, entry.Ref), append(gaps, fmt.Sprintf("%s not compared, because %s", entry.Ref, why))
 		}
 	}
 

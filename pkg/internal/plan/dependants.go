@@ -37,7 +37,7 @@ func (d dependant) reason() string {
 }
 
 func (d dependant) remedy() string {
-	return fmt.Sprintf("remove what ties %s to it, such as an entry in metadata.ownerReferences", d.Ref)
+	return fmt.Sprintf("remove what links %s to it, such as an entry in metadata.ownerReferences", d.Ref)
 }
 
 func (d dependant) doubt(owner manifest.Ref) string {

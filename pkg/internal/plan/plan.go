@@ -40,9 +40,7 @@ type Plan struct {
 	Forgotten []manifest.Ref
 	// Orphaned are those of them that stay in the cluster.
 	Orphaned []*changeset.Entry
-	// Unread are the rendered objects that the caller may not even read.
-	Unread []manifest.Ref
-	Notes  []record.Note
+	Notes    []record.Note
 
 	refusals []Refusal
 }
@@ -70,7 +68,7 @@ type Planner struct {
 
 // Make works out what each entry's write would do. Refusals are in the plan; an error means that kz could not ask.
 func (p *Planner) Make(ctx context.Context, live *Live, owned []manifest.Owned) (*Plan, error) {
-	plan := &Plan{Entries: live.entries, Idle: live.idle, Unread: live.unread, refusals: live.refusals}
+	plan := &Plan{Entries: live.entries, Idle: live.idle, refusals: live.refusals}
 	p.owned, p.declared, p.shipped = make(map[manifest.Ref]manifest.Owned, len(owned)), live.declared, sync.OnceValues(p.readShipped)
 	for _, object := range owned {
 		p.owned[object.Ref] = object

@@ -85,7 +85,7 @@ func serverRefusal(entry *changeset.Entry, err error) Refusal {
 	case refused.Cause == fmt.Sprintf("namespaces %q not found", entry.Ref.Namespace):
 		refused.Next = "pass --create-namespace, or add the namespace to the overlay"
 	case strings.Contains(refused.Cause, "failed calling webhook"):
-		refused.Next = "see that the webhook's service is up, and try again"
+		refused.Next = "check that the webhook's service is up, and try again"
 	case kube.IsSchemaMismatch(err):
 		refused.Next = "check the field's spelling, place and type with 'kubectl explain " + entry.Resource.Resource + "'"
 	}

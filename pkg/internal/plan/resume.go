@@ -44,7 +44,7 @@ func (p *Plan) Unchecked() string {
 	if len(deferred) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s, which the server can judge only once %s is written; ship does that first",
+	return fmt.Sprintf("%s, which the server can check only after %s is written; ship does that first",
 		manifest.Count(len(deferred), "object"), manifest.Some(refNames(p.Prerequisites())))
 }
 

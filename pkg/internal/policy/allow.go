@@ -26,7 +26,7 @@ func Allow(findings []record.Finding, entries []settings.Allow, flags, lintRules
 		if entry.Rule != unusedAllowRule && entry.Rule != CiphertextRule && !slices.ContainsFunc(findings, func(f record.Finding) bool { return covers(entry, f) }) {
 			findings = append(findings, breach{
 				at:      entry.Position,
-				message: fmt.Sprintf("no finding needs this allowance for %s, and it would hide a new one", entry.Rule),
+				message: fmt.Sprintf("no finding needs this allow entry for %s, and it would hide a new one", entry.Rule),
 				fix:     "remove the entry, or correct its file, which is relative to " + settings.FileName,
 				warning: true,
 			}.of(unusedAllowRule))

@@ -15,7 +15,7 @@ func sectionOf[T any](title string, header []styled, items []T, row func(T) []st
 	return s
 }
 
-// word colours one of the record's words by whether it is good news.
+// word colours one of the record's words by whether it is good or bad.
 func word[T ~string](text T) styled {
 	switch string(text) {
 	case string(record.StatusPassed), string(record.RolloutDone), string(record.Current), string(record.Restored), string(record.Create):

@@ -121,7 +121,7 @@ func (p *prober) quote(ctx context.Context, pod *corev1.Pod, body []byte) string
 		}
 	}
 	if err := podio.LearnSecrets(ctx, p.cluster, pod, started, p.Secrets); err != nil {
-		return "the body is withheld: " + err.Error()
+		return "the body is hidden: " + err.Error()
 	}
 	return p.excerpt(body)
 }

@@ -100,6 +100,6 @@ func (d *Deletion) SaveAndUnlock(ctx context.Context, outcome record.Outcome) {
 		state = store.State{Revision: state.Revision, RecordID: state.RecordID, Outcome: outcome}
 	}
 	if err := r.saveState(ctx, state); err != nil {
-		r.journal.Warnf(record.StageApply, "the release's state could not be brought up to date; run the command again: %v", err)
+		r.journal.Warnf(record.StageApply, "the release's state could not be updated; run the command again: %v", err)
 	}
 }

@@ -48,7 +48,7 @@ func (r *Release) Lock(ctx context.Context, holder string) (err error) {
 	case errors.As(err, new(*lock.HeldError)):
 		return &journal.UsageError{Err: err}
 	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
-		r.journal.Warnf(record.StageApply, "going on without the release's lock, so make sure that no other run is under way: %v", err)
+		r.journal.Warnf(record.StageApply, "continuing without the release's lock, so make sure that no other run is in progress: %v", err)
 		return nil
 	}
 	return r.cluster.Unreachable(fmt.Errorf("taking the release's lock: %w", err))

@@ -118,7 +118,7 @@ func (r *Release) noteInJournal() {
 			r.Name, r.state.Revision)
 	}
 	if r.mayLackObjects {
-		r.journal.NotCheckedf(record.StageDryRun, "whether the release has objects that only a revision names that is no longer stored; --prune and delete leave those")
+		r.journal.NotCheckedf(record.StageDryRun, "whether the release has more objects, from revisions that are no longer stored; --prune and delete would leave those")
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 // A revision takes one ConfigMap for its record, and one for its manifest.
 const configMapsPerRevision = 2
 
-var errQuotaFull = errors.New("the namespace's quota on ConfigMaps or Secrets has no room to spare; raise it, or lower historyLimit")
+var errQuotaFull = errors.New("the namespace's quota on ConfigMaps or Secrets has no room left; raise it, or lower historyLimit")
 
 // Quotas returns those of the release's namespace. A quota that kz may not read is one that it cannot allow for.
 func (r *Release) Quotas(ctx context.Context) []corev1.ResourceQuota {

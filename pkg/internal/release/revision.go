@@ -246,6 +246,6 @@ func (v *Revision) saveOutcome(ctx context.Context, outcome record.Outcome) {
 	})
 	r.SaveRecord(ctx)
 	if saving.Wait(); err != nil {
-		r.journal.Warnf(record.StageApply, "the release's history could not be brought up to date; the next ship does that: %v", err)
+		r.journal.Warnf(record.StageApply, "the release's history could not be updated; the next ship does that: %v", err)
 	}
 }

@@ -63,7 +63,7 @@ func (a *accumulation) add(o *object, at manifest.Position) error {
 
 func (a *accumulation) checkUnique(at manifest.Position) error {
 	if same := a.objects.firstRepeat(); same != nil {
-		return failure(at, "give them different names or namespaces", "objects end up with one identity: %s", describeAll(same))
+		return failure(at, "give them different names or namespaces", "objects end up with the same kind, namespace and name: %s", describeAll(same))
 	}
 	return nil
 }

@@ -39,20 +39,20 @@ func generateInParts(pairs []trace.Pair, generate func([]trace.Pair) (*resource.
 
 // override lets a generated object merge with or replace an older one.
 func (l *layer) override(old, res *resource.Resource) error {
-	var olds, news map[string]*resource.Resource
+	var oldData, newData map[string]*resource.Resource
 	if res.Behavior() == types.BehaviorMerge && countKeys(old)+countKeys(res) > keysAtOnce {
-		olds, news = takeData(old), takeData(res)
+		oldData, newData = takeData(old), takeData(res)
 	}
 	if err := l.factory.FromResource(old).AbsorbAll(l.factory.FromResource(res)); err != nil {
 		return err
 	}
-	for key := range olds {
-		news[key] = holderOf(news, key)
+	for key := range oldData {
+		newData[key] = holderOf(newData, key)
 	}
-	for _, key := range slices.Sorted(maps.Keys(news)) {
-		news[key].MergeDataMapFrom(holderOf(olds, key))
-		news[key].MergeBinaryDataMapFrom(holderOf(olds, key))
-		appendData(res, news[key])
+	for _, key := range slices.Sorted(maps.Keys(newData)) {
+		newData[key].MergeDataMapFrom(holderOf(oldData, key))
+		newData[key].MergeBinaryDataMapFrom(holderOf(oldData, key))
+		appendData(res, newData[key])
 	}
 	return nil
 }

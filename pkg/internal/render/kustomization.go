@@ -40,7 +40,7 @@ func (b *build) readKustomization(files *loader, log *trace.Trace, at manifest.P
 	}
 	switch len(names) {
 	case 0:
-		return nil, failure(at, "add one, spelt just so, or name another directory", "%s has no kustomization.yaml", files.name("."))
+		return nil, failure(at, "add one with exactly that name, or name another directory", "%s has no kustomization.yaml", files.name("."))
 	case 1:
 		file := files.newFile(names[0], trace.Kustomization)
 		log.Files = append(log.Files, file)

@@ -147,7 +147,7 @@ func loadError(err error, path string, at manifest.Position) error {
 		path, _, _ = strings.Cut(path, "?")
 	}
 	if path = redact.WithoutCredentials(path); strings.ContainsAny(path, "\n={\"") || strings.Contains(path, ": ") {
-		return failure(at, "check the path, which starts at the kustomization's directory", "what this entry names cannot be read")
+		return failure(at, "check the path, which starts at the kustomization's directory", "cannot read what this entry names")
 	}
 	switch message := err.Error(); {
 	case errors.Is(err, errTooLarge):
@@ -158,8 +158,8 @@ func loadError(err error, path string, at manifest.Position) error {
 		return failure(at, "list the directory that holds it, move it here, or pass --load-restrictor LoadRestrictionsNone",
 			"%s is outside the kustomization's directory", path)
 	case strings.HasPrefix(message, "cycle detected"):
-		return failure(at, "keep each base beside or below the layers that use it, and let none use itself",
-			"%s is, or holds, a layer that leads to this one", path)
+		return failure(at, "put each base next to or below the layers that use it; no layer may use itself",
+			"%s is this layer, or uses it, so the layers form a cycle", path)
 	case strings.Contains(message, "must resolve to a file"):
 		return failure(at, "name a file", "%s is a directory", path)
 	case strings.Contains(message, "is not directory"):

@@ -36,7 +36,7 @@ func (l *layer) patchText(patch types.Patch, offset int, entry, inline *trace.No
 	case patch.Path == "":
 		return yamldoc.InlineText(patch.Patch, offset, inline), trace.File{Name: inline.At.File, Remote: l.k.file.Remote}, nil
 	case patch.Patch != "":
-		return yamldoc.Text{}, trace.File{}, failure(entry.At, "make two entries of it, each with its own dash", "this entry has both a path and a patch")
+		return yamldoc.Text{}, trace.File{}, failure(entry.At, "split it into two entries, each with its own dash", "this entry has both a path and a patch")
 	}
 	file := l.files.newFile(patch.Path, trace.MergePatch)
 	data, err := l.files.read(patch.Path, entry.At)

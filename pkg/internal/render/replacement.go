@@ -34,7 +34,7 @@ func (l *layer) replacementTasks(fields []types.ReplacementField, list *trace.No
 		case field.Path == "":
 			return []task{l.replacementTask(field.Replacement, entry)}, nil
 		case field.Source != nil || len(field.Targets) > 0:
-			return nil, failure(entry.At, "make two entries of it, each with its own dash", "this entry has both a path and a replacement")
+			return nil, failure(entry.At, "split it into two entries, each with its own dash", "this entry has both a path and a replacement")
 		}
 		return l.replacementFile(field.Path, entry.At)
 	})

@@ -11,7 +11,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/trace"
 )
 
-// object is an object under way, with the identities that the library would work out anew at every look.
+// object is an object under way, with the identities that the library would compute again each time.
 type object struct {
 	res   *resource.Resource
 	facts *trace.Object

@@ -15,7 +15,7 @@ func earlierImages(current, target []manifest.Object) (objects []manifest.Object
 	for _, object := range current {
 		object = cloned(object)
 		for _, name := range revertFields(object, earlier, "image") {
-			warnings = append(warnings, fmt.Sprintf("%s: container %s keeps its image, as the earlier revision lacks it", object.Ref(), name))
+			warnings = append(warnings, fmt.Sprintf("%s: container %s keeps its image, because the earlier revision lacks it", object.Ref(), name))
 		}
 		objects = append(objects, object)
 	}
@@ -48,7 +48,7 @@ func earlierConfig(current, target []manifest.Object) (objects []manifest.Object
 	}
 	for _, object := range kept {
 		if isConfig(object) {
-			warnings = append(warnings, fmt.Sprintf("%s stays as it is, as the earlier revision lacks it", object.Ref()))
+			warnings = append(warnings, fmt.Sprintf("%s stays unchanged, because the earlier revision lacks it", object.Ref()))
 			continue
 		}
 		rewriteStrings(object.Object, func(text string) string { return renamed(text, renames[text], object.GetNamespace()) })

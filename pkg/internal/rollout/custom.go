@@ -48,7 +48,7 @@ func judgeByRule(v *view) verdict {
 	case status.State == readiness.Unknown:
 		return v.confirmedByPods(done("applied").unchecked(status.Unchecked))
 	case unanswered:
-		return v.confirmedByPods(done("ready").unchecked("its status dates from before the change, and does not say which generation it is about"))
+		return v.confirmedByPods(done("ready").unchecked("its status is from before the change, and does not say which generation it is about"))
 	}
 	return v.withSupersededPods(v.confirmedByPods(done("ready")))
 }

@@ -35,7 +35,7 @@ func TestCustomResources(t *testing.T) {
 		{"no status yet", scene{applied: queue("", justWritten)}, waits, ""},
 		{"no condition yet", scene{applied: queue("", justWritten), seen: see(queue("observedGeneration: 2", justWritten))}, waits, ""},
 		{"no status after a while", scene{applied: queue("", justWritten), waited: 3 * time.Second}, passes, "no Ready condition"},
-		{"Ready for who knows which generation", scene{applied: queue(isUp, justWritten), waited: 3 * time.Second}, passes, "dates from before"},
+		{"Ready for who knows which generation", scene{applied: queue(isUp, justWritten), waited: 3 * time.Second}, passes, "is from before"},
 		{"Ready, and never changed", scene{applied: queue(isUp, `metadata: {managedFields: [{time: "2030-01-01T11:59:57Z"},
 			{time: "2030-01-01T11:59:57Z", subresource: status}]}`, `metadata: {generation: 1}`)}, passes, "ready"},
 		{"Ready since the write", scene{applied: queue("", justWritten), seen: see(queue(isUp, justWritten))}, passes, "ready"},

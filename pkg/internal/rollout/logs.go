@@ -29,7 +29,7 @@ func (r reporter) addOutput(ctx context.Context, each *entry) {
 		return
 	}
 	if err := podio.LearnSecrets(ctx, r.cluster, pod, earliestStart(*status), r.secrets); err != nil {
-		each.withheld = "its log is withheld: " + err.Error()
+		each.withheld = "its log is hidden: " + err.Error()
 		return
 	}
 	if run := lastRun(*status); run != nil {

@@ -107,7 +107,7 @@ func hasRun(status corev1.ContainerStatus) bool {
 func (v *view) unscheduled(pod *corev1.Pod) *problem {
 	found := &problem{
 		summary: "no node has taken the Pod",
-		next:    "lower its requests, loosen its placement rules, or add a node" + ifOnlySlow,
+		next:    "lower its requests, relax its placement rules, or add a node" + ifOnlySlow,
 		grace:   untilTimeout,
 	}
 	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled != nil {

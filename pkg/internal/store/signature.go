@@ -87,7 +87,7 @@ func (v *Verifier) verify(ctx context.Context, stored *Stored) error {
 	}
 	var envelope dsse.Envelope
 	if err := json.Unmarshal(stored.envelope, &envelope); err != nil {
-		return errors.New("its signature is cut off, or is no DSSE envelope; get both again from where the run left them")
+		return errors.New("its signature is cut off, or is not a DSSE envelope; get both again from where the run left them")
 	}
 	// A key ID is only a hint, and other signers spell it in other ways.
 	for i := range envelope.Signatures {
