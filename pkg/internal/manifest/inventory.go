@@ -18,6 +18,7 @@ type Owned struct {
 	// HookDigest is set for a hook. It is the [Digest] of the hook as last rendered, whether it ran or not.
 	HookDigest string `json:"hookDigest,omitempty"`
 	// RenderDigest and LiveDigest are the [Digest] of what kz last applied, and of the object that it gave.
+	// LiveDigest is empty if the release has never written the object.
 	RenderDigest string `json:"renderDigest,omitempty"`
 	LiveDigest   string `json:"liveDigest,omitempty"`
 }

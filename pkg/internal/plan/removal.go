@@ -174,6 +174,9 @@ func notShipped(live *unstructured.Unstructured, shipped manifest.Owned, release
 	// An edit takes fields from the release, and can take all of them. It does not take the object.
 	case shipped.Bare, shipped.LiveDigest != "" && shipped.LiveDigest != manifest.Digest(live):
 		return ""
+	// A digest leaves secret values out, and so cannot show that edit.
+	case shipped.LiveDigest != "" && manifest.HoldsSecrets(live):
+		return ""
 	// Another release that generated the same content has been its manager, and has let go of it since.
 	case shipped.Generated && shipped.LiveDigest != "" && len(live.GetManagedFields()) == 0:
 		return ""

@@ -28,6 +28,7 @@ func liveObject(apiVersion, kind, name, rest string) *unstructured.Unstructured 
 
 func TestNotShipped(t *testing.T) {
 	managed := liveObject("v1", "ConfigMap", "menu", "managedFields: [{manager: kz/cafe, operation: Apply}]}")
+	secret := liveObject("v1", "Secret", "menu", "managedFields: [{manager: kubectl-edit, operation: Update}]}")
 	bare := liveObject("v1", "ConfigMap", "menu", "}")
 	unmanaged := liveObject("v1", "ConfigMap", "menu", "managedFields: [{manager: kubectl-edit, operation: Update}]}")
 	for name, test := range map[string]struct {
@@ -41,6 +42,8 @@ func TestNotShipped(t *testing.T) {
 		"every field edited":               {unmanaged, manifest.Owned{UID: "menu", LiveDigest: "x"}, ""},
 		"only a name":                      {unmanaged, manifest.Owned{UID: "menu", Bare: true, LiveDigest: manifest.Digest(unmanaged)}, ""},
 		"generated, and let go by another": {bare, manifest.Owned{UID: "menu", Generated: true, LiveDigest: manifest.Digest(bare)}, ""},
+		"a Secret's only value edited":     {secret, manifest.Owned{UID: "menu", LiveDigest: manifest.Digest(secret)}, ""},
+		"a Secret, never written":          {secret, manifest.Owned{UID: "menu"}, "does not manage"},
 		"recreated":                        {unmanaged, manifest.Owned{UID: "old", LiveDigest: "x"}, "recreated"},
 		"only a name, recreated":           {unmanaged, manifest.Owned{UID: "old", Bare: true}, "recreated"},
 		"listed, and never written":        {unmanaged, manifest.Owned{UID: "menu"}, "does not manage"},

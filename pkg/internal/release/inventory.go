@@ -83,15 +83,20 @@ func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.O
 		case entry.AsLastShipped && !entry.Write && !entry.Applied:
 			object.UID, object.RenderDigest, object.LiveDigest = last.UID, last.RenderDigest, last.LiveDigest
 		case !entry.Pending():
-			object.UID = string(entry.Result.GetUID())
-			object.RenderDigest, object.LiveDigest = manifest.Digest(entry.Desired), manifest.Digest(entry.Result)
+			object.UID, object.RenderDigest = string(entry.Result.GetUID()), manifest.Digest(entry.Desired)
+			// An object that is as declared passes even if the user has no right to write it.
+			if entry.Applied || entry.Bare || slices.Contains(manifest.Releases(entry.Result), run.release) {
+				object.LiveDigest = manifest.Digest(entry.Result)
+			}
 		case !run.ahead && !entry.InDoubt:
 			if listed && entry.Hook {
 				owned.markRendered(entry.Ref)
 			}
 			continue
 		case entry.Action == record.Update || entry.Action == record.Unchanged:
-			object.UID = string(entry.Live.GetUID())
+			if object.UID = string(entry.Live.GetUID()); object.UID == last.UID {
+				object.LiveDigest = last.LiveDigest
+			}
 		}
 		owned[entry.Ref] = object
 	}
