@@ -8,7 +8,7 @@ RACE_SCENARIOS := order-migration|audit-report|many-findings|clusters
 LINT_VERSION := 2.12.2
 LINT := $(CLUSTER_CACHE)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
-.PHONY: build install dist test tools lint faults bench demo cluster cluster-env cluster-stop bin/testcluster help
+.PHONY: build install dist test tools lint faults bench demo picture cluster cluster-env cluster-stop bin/testcluster help
 
 build: ## Build bin/kubectl-kz
 	go build -ldflags '$(LDFLAGS)' -o bin/kubectl-kz ./cmd/kubectl-kz
@@ -40,6 +40,9 @@ bench: tools ## Run the benchmarks
 
 demo: build bin/testcluster ## Ship examples/ to a throwaway cluster
 	PATH="$(CURDIR)/bin:$$PATH" bin/testcluster with examples/demo.sh
+
+picture: build bin/testcluster ## Draw the README's picture from a run of the demo
+	PATH="$(CURDIR)/bin:$$PATH" bin/testcluster with go run ./hack/picture
 
 cluster: bin/testcluster ## Serve the test cluster until it is stopped
 	bin/testcluster run

@@ -21,9 +21,9 @@ func TestMain(m *testing.M) { harness.Main(m, 8) }
 
 func TestScenarios(t *testing.T) {
 	h := harness.New(t)
-	t.Run("readme", func(t *testing.T) {
+	t.Run("manual", func(t *testing.T) {
 		t.Parallel()
-		runReadme(t, h)
+		runManual(t, h)
 	})
 	t.Run("clusters", func(t *testing.T) {
 		t.Parallel()
