@@ -21,7 +21,7 @@ var (
 )
 
 const (
-	sampleSize = 54
+	sampleSize = 53
 	// batchSize is how many histories share two releases, one forced and one not.
 	batchSize = 250
 )
@@ -80,7 +80,7 @@ func seeds() []uint64 {
 		all = append(all, *firstSeed+n)
 	}
 	if *firstSeed == 0 && *historyCount == sampleSize {
-		all = append(all, 121, 181, 697, 943, 979, 1868)
+		all = append(all, 121, 181, 697, 943, 979, 1675, 1868)
 	}
 	return all
 }

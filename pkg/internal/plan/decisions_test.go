@@ -70,6 +70,10 @@ func TestConflictsAndKeptFields(t *testing.T) {
 			last: "wheels: [{name: front, size: 1}]", desired: "wheels: []", live: "wheels: [{name: front, size: 2}]", manager: "tuner Apply", fields: wheels,
 			conflicts: []string{"spec.wheels[front].size"},
 		},
+		"half of a changed block does not stay": {
+			last: "probe: {path: a, port: 1}", live: "probe: {path: b, port: 1}", manager: "tuner Apply", fields: `"f:probe": {"f:path": {}, "f:port": {}}`,
+			conflicts: []string{"spec.probe.path"},
+		},
 		"a name does not keep an item": {
 			last: "wheels: [{name: front, size: 1}]", live: "wheels: [{name: front, size: 1}]", manager: "maker",
 			fields: `"f:wheels": {'k:{"name":"front"}': {".": {}, "f:name": {}}}`, ours: wheels + `, "f:zip": {"f:code": {}}`,

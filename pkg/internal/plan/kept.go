@@ -28,6 +28,10 @@ func keptFields(entry *changeset.Entry, manager string, force bool) []foreignFie
 		_, isMap := value.(map[string]any) // The release may own a map that holds the keys of others.
 		return !differsAt(live, last, path) || ours.Has(path) && !isMap
 	}
+	isNotChanged := func(path fieldpath.Path) bool {
+		_, _, declared := changeset.Locate(last, path)
+		return !declared || ownsInside(all, path) || isAsShipped(path)
+	}
 	var kept []foreignField
 	for _, owner := range owners {
 		fields := changeset.Fields(owner)
@@ -47,7 +51,7 @@ func keptFields(entry *changeset.Entry, manager string, force bool) []foreignFie
 			case !wasDeclared:
 				stays = !force
 			default:
-				stays = isAsShipped(path) && sharesItems(fields, all, live, last, path, len(removed))
+				stays = isAsShipped(path) && holdsInside(fields, removed, isNotChanged) && sharesItems(fields, all, live, last, path, len(removed))
 			}
 			if stays {
 				kept = append(kept, foreignField{owner.Manager, path.Copy()})
@@ -70,6 +74,19 @@ func removedPart(live, merged map[string]any, path fieldpath.Path) fieldpath.Pat
 	return nil
 }
 
+// holdsInside reports whether a test holds for each of a manager's values in a block. A manager that has changed one
+// of them does not share the block: what is left of a probe would be another probe.
+func holdsInside(fields *fieldpath.Set, block fieldpath.Path, test func(fieldpath.Path) bool) bool {
+	holds := true
+	// The library's iterator panics if the loop ends early.
+	for path := range fields.Leaves().All() {
+		if len(path) >= len(block) && path[:len(block)].Equals(block) {
+			holds = holds && test(path)
+		}
+	}
+	return holds
+}
+
 // sharesItems reports whether a manager shares each removed list item on a path: it owns the item and all its declared
 // values, and has changed none. One field does not keep a whole container, nor does a variable's name keep the variable.
 func sharesItems(fields, all *fieldpath.Set, live, last map[string]any, path fieldpath.Path, removedDepth int) bool {
@@ -79,13 +96,10 @@ func sharesItems(fields, all *fieldpath.Set, live, last map[string]any, path fie
 		if item[depth-1].Key == nil {
 			continue
 		}
-		shares = shares && fields.Has(item)
-		// The library's iterator panics if the loop ends early.
-		for inner := range all.Leaves().All() {
-			if _, _, declared := changeset.Locate(last, inner); declared && len(inner) > depth && inner[:depth].Equals(item) {
-				shares = shares && fields.Has(inner) && !differsAt(live, last, inner)
-			}
-		}
+		shares = shares && fields.Has(item) && holdsInside(all, item, func(inner fieldpath.Path) bool {
+			_, _, declared := changeset.Locate(last, inner)
+			return !declared || len(inner) == depth || fields.Has(inner) && !differsAt(live, last, inner)
+		})
 	}
 	return shares
 }
