@@ -10,7 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC sign-in
 
-	_ "github.com/kubectl-kz/kubectl-kz/cmd/kubectl-kz/internal/heap" // A later first collection
+	_ "github.com/kubectl-kz/kubectl-kz/cmd/kubectl-kz/internal/pace" // A later first collection
 	"github.com/kubectl-kz/kubectl-kz/pkg/cmd"
 )
 

@@ -3,7 +3,6 @@ package cmd
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-kz/kubectl-kz/internal/heap"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
@@ -52,7 +52,7 @@ It writes nothing, except that --debug-image adds an ephemeral container to each
 			if options.Scope.Owners, err = a.resolveObjects(args); err != nil {
 				return usageError(cmd, err)
 			}
-			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), auditMemoryGoal))
+			heap.Limit(auditMemoryGoal)
 			env := a.readEnv()
 			env.Observer = printer.AuditProgress{Progress: printer.NewQuietProgress(a.log)}
 			report, err := change.Audit(cmd.Context(), env, options)

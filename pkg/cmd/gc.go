@@ -3,12 +3,12 @@ package cmd
 import (
 	"context"
 	"errors"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubectl-kz/kubectl-kz/internal/heap"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/cleanup"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
@@ -69,7 +69,7 @@ It needs no overlay, and works where only kubectl has shipped. What it deletes c
 }
 
 func (a *app) gc(ctx context.Context, write writeFlags, options change.GCOptions) error {
-	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), gcMemoryGoal))
+	heap.Limit(gcMemoryGoal)
 	env := a.writeEnv(write)
 	if ask := env.Confirm; ask != nil {
 		env.Confirm = func(ctx context.Context, rec *record.Record) (bool, error) {

@@ -3,14 +3,12 @@ package change
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/lint"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render/parallel"
 )
 
 // Check holds the overlays that the arguments name to what 'ship' would, side by side. With strict, a warning fails too.
@@ -40,28 +38,6 @@ func Check(ctx context.Context, args []string, from overlay.Source, strict bool)
 		return review, blameRender(errors.New("the check failed"))
 	}
 	return review, nil
-}
-
-// sideBySide works on overlays with all processors, until one returns an error.
-// Each gets a redactor of its own: one overlay's Secret must not blank out another's text.
-func sideBySide[T, R any](ctx context.Context, overlays []T, work func(T, *redact.Redactor) (R, error)) ([]R, error) {
-	// Each garbage collection passes over all shared bases, so their cost would grow with the square of the repository.
-	// The collector counts this block, which is never touched, and so runs less often.
-	const roomPerOverlay, mostRoom = 40 << 10, 160 << 20
-	defer runtime.KeepAlive(make([]byte, min(len(overlays)*roomPerOverlay, mostRoom)))
-	results, err := untilInterrupted(ctx, func() (*[]R, error) {
-		results := make([]R, len(overlays))
-		return &results, parallel.Each(len(overlays), 1, func(i int) (err error) {
-			if err = ctx.Err(); err == nil {
-				results[i], err = work(overlays[i], &redact.Redactor{})
-			}
-			return err
-		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	return *results, nil
 }
 
 // newVerdict keeps what a review needs of an overlay, with its Secrets masked.

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
@@ -136,12 +135,4 @@ func (all Clusters) firstFailed() *Cluster {
 		return nil
 	}
 	return all[i]
-}
-
-func allAtOnce[T any](items []T, do func(T)) {
-	var running sync.WaitGroup
-	for _, item := range items {
-		running.Go(func() { do(item) })
-	}
-	running.Wait()
 }

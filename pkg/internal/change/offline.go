@@ -26,28 +26,6 @@ func Build(ctx context.Context, from overlay.Source, strict bool, secrets *redac
 	return o, blameRender(err)
 }
 
-// untilInterrupted waits for work that cannot be stopped, and leaves it behind if the context ends.
-func untilInterrupted[T any](ctx context.Context, work func() (*T, error)) (*T, error) {
-	if ctx.Err() != nil {
-		return nil, ErrInterrupted
-	}
-	var (
-		result *T
-		err    error
-	)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		result, err = work()
-	}()
-	select {
-	case <-done:
-		return result, err
-	case <-ctx.Done():
-		return nil, ErrInterrupted
-	}
-}
-
 func countUnallowed(findings []record.Finding) int {
 	count := 0
 	for _, finding := range findings {
