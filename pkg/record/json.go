@@ -1,13 +1,11 @@
 package record
 
 import (
-	"bufio"
 	"bytes"
 	_ "embed" // For the schema.
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 )
 
@@ -68,65 +66,25 @@ func lineAt(data []byte, offset int64) int { return 1 + bytes.Count(data[:offset
 
 // MarshalJSON writes a list that was never filled as [], so that readers need not expect null.
 func (r Record) MarshalJSON() ([]byte, error) {
-	var out bytes.Buffer
-	err := newEncoder(&out).Encode(r.fields())
-	return out.Bytes(), err
-}
-
-// recordFields is a record without its methods, so an encoder does not call [Record.MarshalJSON] for it.
-type recordFields Record
-
-func (r Record) fields() recordFields {
 	r.Stages, r.Findings, r.Probes, r.Cleanup = orEmpty(r.Stages), orEmpty(r.Findings), orEmpty(r.Probes), orEmpty(r.Cleanup)
 	r.Objects = mapped(r.Objects, func(object Object) Object {
 		object.Changes, object.Risks = orEmpty(object.Changes), orEmpty(object.Risks)
 		return object
 	})
-	r.Pods = mapped(r.Pods, withLists)
-	return recordFields(r)
-}
-
-func withLists(pod Pod) Pod {
-	pod.Containers = mapped(pod.Containers, func(container Container) Container {
-		container.Config = orEmpty(container.Config)
-		return container
+	r.Pods = mapped(r.Pods, func(pod Pod) Pod {
+		pod.Containers = mapped(pod.Containers, func(container Container) Container {
+			container.Config = orEmpty(container.Config)
+			return container
+		})
+		return pod
 	})
-	return pod
-}
 
-// WriteJSON writes the record as indented JSON. It encodes one Pod at a time, since an audit can have thousands.
-func (r Record) WriteJSON(to io.Writer) error {
-	const podsField, podIndent = "\n  \"pods\": [", "    "
-	pods := r.Pods
-	r.Pods = nil
-	var rest, one bytes.Buffer
-	encoder := newEncoder(&rest)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(r.fields()); err != nil {
-		return err
-	}
-	out := bufio.NewWriter(to) // It keeps the first error for Flush.
-	_, _ = out.Write(rest.Next(bytes.Index(rest.Bytes(), []byte(podsField)) + len(podsField)))
-	encoder = newEncoder(&one)
-	encoder.SetIndent(podIndent, "  ")
-	for i, pod := range pods {
-		if err := encoder.Encode(withLists(pod)); err != nil {
-			return err
-		}
-		end := ","
-		if i == len(pods)-1 {
-			end = "\n  "
-		}
-		_, _ = fmt.Fprintf(out, "\n%s%s%s", podIndent, bytes.TrimSpace(one.Next(one.Len())), end)
-	}
-	_, _ = out.Write(rest.Bytes())
-	return out.Flush()
-}
-
-func newEncoder(to io.Writer) *json.Encoder {
-	encoder := json.NewEncoder(to)
+	type fields Record // It has no methods, so this one is not called again.
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	return encoder
+	err := encoder.Encode(fields(r))
+	return out.Bytes(), err
 }
 
 func orEmpty[T any](list []T) []T {

@@ -14,6 +14,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/recordjson"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/redact"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -67,7 +68,7 @@ func (p *Printer) JSON(document any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if rec, ok := document.(*record.Record); ok && p.err == nil {
-		p.err = rec.WriteJSON(p.out)
+		p.err = recordjson.Write(p.out, rec)
 		return
 	}
 	encoder := json.NewEncoder(p.out)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/recordjson"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -46,7 +47,7 @@ func parseStored(place string, document, envelope []byte) (*Stored, error) {
 // encodeRecord returns the record as it is stored, and its envelope if there is a signer.
 func encodeRecord(rec *record.Record, signer *Signer) (document, envelope []byte, err error) {
 	var indented bytes.Buffer
-	if err := rec.WriteJSON(&indented); err != nil {
+	if err := recordjson.Write(&indented, rec); err != nil {
 		return nil, nil, err
 	}
 	if signer != nil {
