@@ -14,6 +14,10 @@ var errNothingToSign = errors.New("--sign-key needs --record, which names the fi
 // addRecordFileFlags is for a command that only reads, and so keeps no record unless it is asked to.
 func addRecordFileFlags(flags *pflag.FlagSet, options *journal.Options) {
 	flags.StringVar(&options.File, "record", "", "Write the record to this file")
+	addSignKeyFlag(flags, options)
+}
+
+func addSignKeyFlag(flags *pflag.FlagSet, options *journal.Options) {
 	flags.StringVar(&options.SignKey, "sign-key", "", "Sign the record with this Ed25519 or ECDSA private key (PEM)")
 }
 

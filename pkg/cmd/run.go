@@ -26,7 +26,7 @@ func (w *writeFlags) add(cmd *cobra.Command, options *journal.Options) {
 	flags := cmd.Flags()
 	flags.BoolVarP(&w.yes, "yes", "y", false, "Do not ask for confirmation on a terminal")
 	flags.StringVar(&options.File, "record", "", "Write the record to this file, not under $XDG_STATE_HOME/kubectl-kz")
-	flags.StringVar(&options.SignKey, "sign-key", "", "Sign the record with this Ed25519 or ECDSA private key (PEM)")
+	addSignKeyFlag(flags, options)
 	flags.StringVarP(&options.Message, "message", "m", "", "Why this change is made, for the record")
 	flags.StringVar(&options.Approver, "approver", "", "Who approved it, for the record. Nothing verifies this")
 }

@@ -57,15 +57,10 @@ func (a *app) show(ctx context.Context, idOrFile, verifyKey, format string) erro
 		return err
 	}
 
-	switch format {
-	case "json":
+	if format == "json" { // As stored, with any fields that a later version added.
 		a.out.JSON(json.RawMessage(stored.JSON))
-	case "markdown":
-		a.out.RecordMarkdown(evidence)
-	case "html":
-		a.out.RecordHTML(evidence)
-	default:
-		a.out.Record(evidence)
+	} else {
+		a.printEvidence(evidence, format, func() { a.out.Record(evidence) })
 	}
 	return nil
 }

@@ -33,6 +33,5 @@ func Audit(ctx context.Context, env Env, options AuditOptions) (*Report, error) 
 		options.Scope.Namespace = r.cluster.Namespace
 	}
 	r.journal.Set(func(rec *record.Record) { rec.Release.Namespace = options.Scope.Namespace })
-	checker := &health.Checker{Cluster: r.cluster, Journal: r.journal, Secrets: env.Secrets, Options: options.Checks}
-	return r.finish(ctx, checker.Audit(ctx, options.Scope))
+	return r.finish(ctx, r.checker(options.Checks).Audit(ctx, options.Scope))
 }

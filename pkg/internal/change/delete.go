@@ -142,7 +142,7 @@ func lockAndDelete(ctx context.Context, r *run, p *proposal, deletion *release.D
 		r.journal.Skip(record.StageApply, "the release is deleted already")
 		return nil
 	}
-	checker := &health.Checker{Cluster: r.cluster, Journal: r.journal, Secrets: r.env.Secrets, Options: health.Options{Timeout: timeout}}
+	checker := r.checker(health.Options{Timeout: timeout})
 	if err := awaitHooksAmong(ctx, p, checker, p.plan.Removals); err != nil {
 		return err
 	}

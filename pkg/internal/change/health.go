@@ -6,11 +6,15 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
 )
 
+// checker judges live objects that belong to no overlay.
+func (r *run) checker(options health.Options) *health.Checker {
+	return &health.Checker{Cluster: r.cluster, Journal: r.journal, Secrets: r.env.Secrets, Options: options}
+}
+
 func newChecker(r *run, p *proposal, options health.Options) *health.Checker {
-	return &health.Checker{
-		Cluster: r.cluster, Journal: r.journal, Secrets: r.env.Secrets,
-		Settings: p.overlay.Settings, Namespace: p.release.Namespace, Options: options,
-	}
+	checker := r.checker(options)
+	checker.Settings, checker.Namespace = p.overlay.Settings, p.release.Namespace
+	return checker
 }
 
 // targets returns what keeps running after a change: all but the hooks.

@@ -37,3 +37,19 @@ func History(ctx context.Context, env Env, target Target) ([]*record.Record, err
 	}
 	return records, err
 }
+
+// Revisions returns the numbers of the revisions that a release can be rolled back to, oldest first.
+func Revisions(ctx context.Context, env Env, target Target) ([]int, error) {
+	r, err := start(env, "history", true, journal.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if err := r.dialFor(ctx, target); err != nil {
+		return nil, err
+	}
+	found, err := locate(ctx, r, target)
+	if err != nil {
+		return nil, err
+	}
+	return found.release.Revisions(), nil
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -25,9 +24,7 @@ type ImageOptions struct {
 
 // checkNotOverwritten keeps a ship's own record from taking the place of the one that it promotes.
 func (o ImageOptions) checkNotOverwritten(recordFile string) error {
-	from, fromErr := os.Stat(o.From)
-	to, toErr := os.Stat(recordFile)
-	if fromErr == nil && toErr == nil && os.SameFile(from, to) {
+	if sameFile(o.From, recordFile) {
 		return fmt.Errorf("--record would overwrite %s, which --images-from names; choose another file", o.From)
 	}
 	return nil

@@ -24,19 +24,3 @@ func List(ctx context.Context, env Env, allNamespaces bool) ([]*record.Record, e
 	}
 	return release.List(ctx, cluster, namespace, r.journal)
 }
-
-// Revisions returns the numbers of the revisions that a release can be rolled back to, oldest first.
-func Revisions(ctx context.Context, env Env, target Target) ([]int, error) {
-	r, err := start(env, "history", true, journal.Options{})
-	if err != nil {
-		return nil, err
-	}
-	if err := r.dialFor(ctx, target); err != nil {
-		return nil, err
-	}
-	found, err := locate(ctx, r, target)
-	if err != nil {
-		return nil, err
-	}
-	return found.release.Revisions(), nil
-}

@@ -29,9 +29,9 @@ func resolveForWrite(ctx context.Context, r *run, o *overlay.Overlay, defaultNam
 	needed = slices.DeleteFunc(needed, func(name string) bool {
 		return slices.ContainsFunc(resolved.Entries, func(entry *changeset.Entry) bool { return entry.Ref == manifest.NewRef(manifest.Namespace, "", name) })
 	})
-	errs := make([]error, len(needed))
-	kube.Each(needed, func(i int, name string) {
-		_, errs[i] = r.cluster.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+	errs := kube.EachError(needed, func(_ int, name string) error {
+		_, err := r.cluster.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+		return err
 	})
 	objects := slices.Clone(o.Objects)
 	for i, name := range needed {

@@ -35,8 +35,8 @@ func AppliedBy(managed []metav1.ManagedFieldsEntry, manager string) *fieldpath.S
 	return fieldpath.NewSet()
 }
 
-// WithFields returns a manager's entry with other fields.
-func WithFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) metav1.ManagedFieldsEntry {
+// withFields returns a manager's entry with other fields.
+func withFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) metav1.ManagedFieldsEntry {
 	encoded, _ := fields.ToJSON() // It writes to memory, and its keys were decoded from JSON.
 	entry.FieldsV1 = metav1.NewFieldsV1(string(encoded))
 	return entry

@@ -128,12 +128,12 @@ func (e *Entry) ManagedFieldsFor(object *unstructured.Unstructured, manager stri
 			applied.Time = owner.Time // That is the patch itself, by the server's clock.
 		case owner.Manager == manager, e.Patch.Displaces(owner):
 		case same >= 0:
-			others[same] = WithFields(others[same], Fields(others[same]).Union(Fields(owner)))
+			others[same] = withFields(others[same], Fields(others[same]).Union(Fields(owner)))
 		default:
 			others = append(others, owner)
 		}
 	}
-	return append(others, WithFields(applied, declared))
+	return append(others, withFields(applied, declared))
 }
 
 // sharesOfAtomicMaps returns who had a part in a map that the server tracks as one value, such as a selector. The
@@ -153,7 +153,7 @@ func (e *Entry) sharesOfAtomicMaps(patched *unstructured.Unstructured) []metav1.
 			}
 		}
 		if !shared.Empty() && !manifest.IsRelease(owner) {
-			shares = append(shares, WithFields(owner, shared))
+			shares = append(shares, withFields(owner, shared))
 		}
 	}
 	return shares

@@ -34,11 +34,11 @@ func (d *Decisions) Execute(ctx context.Context) ([]record.Cleanup, error) {
 			}
 			trustedUntil = time.Now().Add(max(recheckEvery, (recheckShare-1)*time.Since(start)))
 		}
-		errs := make([]error, len(batch))
-		kube.Each(batch, func(i int, c *candidate) {
-			if c.action == record.ToDelete {
-				errs[i] = d.delete(ctx, c)
+		errs := kube.EachError(batch, func(_ int, c *candidate) error {
+			if c.action != record.ToDelete {
+				return nil
 			}
+			return d.delete(ctx, c)
 		})
 		if err := cmp.Or(errs...); err != nil {
 			return d.Entries(), err

@@ -39,8 +39,7 @@ func (d *Decisions) lists(kinds []schema.GroupKind, namespaces []string) []list 
 
 // readAll reads, in parallel, lists that clean-up cannot do without. Its error names the missing permissions together.
 func readAll(lists []list, read func(list) error) error {
-	errs := make([]error, len(lists))
-	kube.Each(lists, func(i int, l list) { errs[i] = read(l) })
+	errs := kube.EachError(lists, func(_ int, l list) error { return read(l) })
 	first := slices.IndexFunc(errs, func(err error) bool { return err != nil })
 	if first < 0 {
 		return nil

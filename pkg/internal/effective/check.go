@@ -61,8 +61,6 @@ type Result struct {
 	Pods    []record.Pod
 	Notes   []record.Note
 	Summary string
-	// Unread counts the values that were neither read in their container nor confirmed by an endpoint.
-	Unread int
 	// Stale lists the workloads that [Restart] would fix.
 	Stale []manifest.Ref
 	// Reloads lists the stale workloads that a reloader should roll.

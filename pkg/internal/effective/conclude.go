@@ -60,9 +60,6 @@ func (r *Result) add(pod *podCheck) {
 	for _, id := range pod.missing {
 		r.Missing = append(r.Missing, Missing{Workload: pod.Workload, Pod: pod.Name, Source: id.source, Key: id.key})
 	}
-	for _, container := range pod.containers {
-		r.Unread += len(container.unobserved())
-	}
 }
 
 func (c containerCheck) matching(test func(finding) bool) []finding {

@@ -146,8 +146,6 @@ type containerView struct {
 	*checker
 	pod    *corev1.Pod
 	status corev1.ContainerStatus
-	// image is as the spec names it. The status has the runtime's spelling.
-	image  string
 	values []value
 	// workloadCreated is zero if kz has not read the workload.
 	workloadCreated metav1.Time

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,16 +68,9 @@ func managedBy(object metav1.Object) string {
 	if object == nil {
 		return ""
 	}
-	labels, annotations := object.GetLabels(), object.GetAnnotations()
-	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
-	names := map[string]string{
-		"Helm":    annotations["meta.helm.sh/release-name"],
-		"Argo CD": cmp.Or(application, labels["argocd.argoproj.io/instance"]),
-		"Flux":    cmp.Or(labels["kustomize.toolkit.fluxcd.io/name"], labels["helm.toolkit.fluxcd.io/name"]),
-	}
 	var managers []string
 	for _, tool := range manifest.OtherTools(object) {
-		managers = append(managers, strings.TrimSuffix(tool.Name+" ("+names[tool.Name]+")", " ()"))
+		managers = append(managers, strings.TrimSuffix(tool.Name+" ("+tool.Instance(object)+")", " ()"))
 	}
 	for _, release := range manifest.Releases(object) {
 		managers = append(managers, "kz ("+release+")")

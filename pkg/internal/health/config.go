@@ -56,7 +56,6 @@ func (c *Checker) Config(ctx context.Context, running *Running, past Past, resta
 			result.Summary += ", after restarting " + manifest.Count(len(stale), "workload")
 		}
 		c.Journal.Note(result.Notes...)
-		running.Unread = result.Unread
 		return result.Summary, err
 	})
 }

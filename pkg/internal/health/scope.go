@@ -104,12 +104,8 @@ func (c *Checker) explainNoPods(ctx context.Context, namespace string, named Nam
 // listPods reads a page at a time, and keeps only what the check needs.
 func (c *Checker) listPods(ctx context.Context, namespace, selector string) ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
-	options := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed", Limit: kube.PageSize}
-	for {
-		page, err := c.Cluster.Typed.CoreV1().Pods(namespace).List(ctx, options)
-		if err != nil {
-			return nil, err
-		}
+	options := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
+	err := kube.EachPage(ctx, c.Cluster.Typed.CoreV1().Pods(namespace).List, options, func(page *corev1.PodList) {
 		for i := range page.Items {
 			pod := &page.Items[i]
 			for j := range pod.ManagedFields {
@@ -118,10 +114,8 @@ func (c *Checker) listPods(ctx context.Context, namespace, selector string) ([]*
 			delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
 			pods = append(pods, pod)
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return pods, nil
-		}
-	}
+	})
+	return pods, err
 }
 
 // listPodsByNamespace is for a user who may list Pods in some namespaces only. It returns refusal if there is none.

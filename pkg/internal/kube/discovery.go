@@ -21,7 +21,7 @@ type Resource struct {
 	Verbs      []string
 }
 
-// BuiltIn returns the resource of a ConfigMap, a Secret or a built-in workload, with no discovery. All are namespaced and v1.
+// BuiltIn returns the resource of a built-in kind that is namespaced and v1, such as a Secret or a workload. It needs no discovery.
 func BuiltIn(kind schema.GroupKind) Resource {
 	plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion("v1"))
 	return Resource{GroupVersionResource: plural, Kind: kind.Kind, Namespaced: true}

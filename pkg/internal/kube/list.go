@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -18,6 +19,22 @@ import (
 const PageSize = 500
 
 const acceptMetadata = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+
+// EachPage passes each page of a list to visit, until the last one or an error.
+func EachPage[List interface{ GetContinue() string }](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error),
+	options metav1.ListOptions, visit func(List),
+) error {
+	for options.Limit = cmp.Or(options.Limit, PageSize); ; {
+		page, err := list(ctx, options)
+		if err != nil {
+			return err
+		}
+		visit(page)
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return nil
+		}
+	}
+}
 
 // List passes each object of a resource to visit. It holds one object in memory at a time, since a page of large
 // ConfigMaps can be hundreds of megabytes. It leaves out kz's own records. An empty namespace means all of them.

@@ -66,6 +66,13 @@ func Each[T any](items []T, do func(index int, item T)) {
 	_ = group.Wait() // No call returns an error.
 }
 
+// EachError is [Each] for calls that can fail. All are made, and it returns the error of each.
+func EachError[T any](items []T, do func(index int, item T) error) []error {
+	errs := make([]error, len(items))
+	Each(items, func(i int, item T) { errs[i] = do(i, item) })
+	return errs
+}
+
 func decode[T any](result rest.Result, into *T) error {
 	if err := result.Error(); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,6 +52,22 @@ func IsRelease(entry metav1.ManagedFieldsEntry) bool {
 	return strings.HasPrefix(entry.Manager, managerPrefix)
 }
 
+// The names of the tools that kz knows more of than their marks.
+const (
+	Helm   = "Helm"
+	ArgoCD = "Argo CD"
+	Flux   = "Flux"
+)
+
+// The marks that hold a tool's own name for what it deploys.
+const (
+	helmRelease       = "meta.helm.sh/release-name"
+	argoInstance      = "argocd.argoproj.io/instance"
+	argoTrackingID    = "argocd.argoproj.io/tracking-id"
+	fluxKustomization = "kustomize.toolkit.fluxcd.io/name"
+	fluxHelmRelease   = "helm.toolkit.fluxcd.io/name"
+)
+
 // Tool is another deploy tool, and the marks by which it claims an object.
 type Tool struct {
 	Name        string
@@ -60,24 +77,39 @@ type Tool struct {
 	Managers []string
 }
 
+// Instance returns the name of the tool's release, application or kustomization that has an object, or "".
+func (t Tool) Instance(object metav1.Object) string {
+	labels, annotations := object.GetLabels(), object.GetAnnotations()
+	switch t.Name {
+	case Helm:
+		return annotations[helmRelease]
+	case ArgoCD:
+		application, _, _ := strings.Cut(annotations[argoTrackingID], ":")
+		return cmp.Or(application, labels[argoInstance])
+	case Flux:
+		return cmp.Or(labels[fluxKustomization], labels[fluxHelmRelease])
+	}
+	return ""
+}
+
 // The label app.kubernetes.io/managed-by=Helm proves nothing: charts that kustomize inflates carry it too.
 var tools = []Tool{
 	{
-		Name:        "Helm",
-		Annotations: []string{"meta.helm.sh/release-name", "meta.helm.sh/release-namespace"},
+		Name:        Helm,
+		Annotations: []string{helmRelease, "meta.helm.sh/release-namespace"},
 		Managers:    []string{"helm", "helm-controller"},
 	},
 	{
-		Name:        "Argo CD",
-		Labels:      []string{"argocd.argoproj.io/instance"},
-		Annotations: []string{"argocd.argoproj.io/tracking-id"},
+		Name:        ArgoCD,
+		Labels:      []string{argoInstance},
+		Annotations: []string{argoTrackingID},
 		Managers:    []string{"argocd-controller", "argocd-application-controller"},
 	},
 	{
-		Name: "Flux",
+		Name: Flux,
 		Labels: []string{
-			"kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace",
-			"helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace",
+			fluxKustomization, "kustomize.toolkit.fluxcd.io/namespace",
+			fluxHelmRelease, "helm.toolkit.fluxcd.io/namespace",
 		},
 		Managers: []string{"kustomize-controller"},
 	},

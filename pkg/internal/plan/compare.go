@@ -46,7 +46,7 @@ func (p *Planner) Compare(ctx context.Context, live *Live, owned []manifest.Owne
 	}
 	compared.Tools = slices.Compact(slices.Sorted(slices.Values(compared.Tools)))
 	for _, entry := range live.entries {
-		if why := live.whyIncomparable(entry, slices.Contains(compared.Tools, flux)); why != "" {
+		if why := live.whyIncomparable(entry, slices.Contains(compared.Tools, manifest.Flux)); why != "" {
 			compared.Skipped, gaps = append(compared.Skipped, entry.Ref), append(gaps, fmt.Sprintf("%s not compared, because %s", entry.Ref, why))
 		}
 	}

@@ -233,8 +233,7 @@ func (r *removal) keepWhatIsNeeded(ctx context.Context) error {
 // dryRun asks the server about deleting each candidate, and plans the removals.
 func (r *removal) dryRun(ctx context.Context) error {
 	p, plan := r.planner, r.plan
-	failures := make([]error, len(r.candidates))
-	kube.Each(r.candidates, func(i int, entry *changeset.Entry) { failures[i] = p.dryRunDelete(ctx, entry) })
+	failures := kube.EachError(r.candidates, func(_ int, entry *changeset.Entry) error { return p.dryRunDelete(ctx, entry) })
 	for i, entry := range r.candidates {
 		_, forbidden := missingPermission(failures[i])
 		switch loss := changeset.DataLoss(entry.Live); {

@@ -11,13 +11,11 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
-const argoCD, flux, helm = "Argo CD", "Flux", "Helm"
-
 // otherMarks are what a tool writes beside the marks that prove its claim. It overwrites a value that is declared.
 var otherMarks = map[string]manifest.Tool{
-	argoCD: {Labels: []string{"app.kubernetes.io/instance"}, Annotations: []string{"argocd.argoproj.io/installation-id"}},
-	flux:   {Annotations: []string{"kustomize.toolkit.fluxcd.io/checksum"}},
-	helm:   {Labels: []string{"app.kubernetes.io/managed-by"}},
+	manifest.ArgoCD: {Labels: []string{"app.kubernetes.io/instance"}, Annotations: []string{"argocd.argoproj.io/installation-id"}},
+	manifest.Flux:   {Annotations: []string{"kustomize.toolkit.fluxcd.io/checksum"}},
+	manifest.Helm:   {Labels: []string{"app.kubernetes.io/managed-by"}},
 }
 
 // managingTools returns the other deploy tools that claim an entry's live object.
@@ -38,7 +36,7 @@ func acceptToolValues(entry *changeset.Entry, tool manifest.Tool) (withVariables
 	const substitute = "kustomize.toolkit.fluxcd.io/substitute"
 	desired, live, others := entry.Desired, entry.Live, otherMarks[tool.Name]
 	isLiteral := strings.EqualFold(desired.GetLabels()[substitute], "disabled") || strings.EqualFold(desired.GetAnnotations()[substitute], "disabled")
-	if tool.Name == flux && !isLiteral {
+	if tool.Name == manifest.Flux && !isLiteral {
 		withVariables = fillVariables(desired, live)
 	}
 	for field, keys := range map[string][]string{

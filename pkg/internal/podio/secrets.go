@@ -27,10 +27,9 @@ func LearnSecrets(ctx context.Context, cluster *kube.Cluster, pod *corev1.Pod, s
 		}
 		required[*reference.Name] = required[*reference.Name] || !reference.Optional
 	}
-	secrets := kube.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespaced: true}
 	var obstacle error
 	for _, name := range names {
-		secret, err := cluster.Get(ctx, secrets, pod.Namespace, name)
+		secret, err := cluster.Get(ctx, kube.BuiltIn(manifest.Secret), pod.Namespace, name)
 		into.AddObject(secret)
 		switch {
 		case err != nil:

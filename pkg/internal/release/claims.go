@@ -103,8 +103,7 @@ func Inventories(ctx context.Context, cluster *kube.Cluster, namespace string) (
 		return nil, err
 	}
 	homes := found.keys()
-	locks := make([]error, len(homes))
-	kube.Each(homes, func(i int, home store.Key) { locks[i] = lock.For(cluster, home.Namespace, home.Name).Check(ctx) })
+	locks := kube.EachError(homes, func(_ int, home store.Key) error { return lock.For(cluster, home.Namespace, home.Name).Check(ctx) })
 	releases := map[string]cleanup.Release{}
 	for i, home := range homes {
 		state, known := found[home], releases[home.Name]

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,15 +22,14 @@ import (
 func Open(ctx context.Context, cluster *kube.Cluster, name string, resolved *plan.Resolved, j *journal.Journal) (*Release, error) {
 	namespaces := possibleHomes(cluster, resolved)
 	j.Set(func(rec *record.Record) { rec.Release.Name, rec.Release.Namespace = name, namespaces[0] })
-	candidates, failures := make([]*Release, len(namespaces)), make([]error, len(namespaces))
-	kube.Each(namespaces, func(i int, namespace string) {
+	candidates := make([]*Release, len(namespaces))
+	failures := kube.EachError(namespaces, func(i int, namespace string) error {
 		candidates[i] = In(cluster, namespace, name, j)
-		failures[i] = candidates[i].read(ctx)
+		return candidates[i].read(ctx)
 	})
-	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
-		return nil, readFailure(cluster, failures[i])
+	if err := cmp.Or(failures...); err != nil {
+		return nil, readFailure(cluster, err)
 	}
-
 	r, sameName := candidates[0], readSameName(ctx, cluster, name)
 	if !r.Exists() {
 		namespaced := rendered(resolved, func(ref manifest.Ref) bool { return ref.Namespace != "" })

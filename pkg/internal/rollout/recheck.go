@@ -29,11 +29,7 @@ func newRechecker(cluster *kube.Cluster) *rechecker {
 func (l *rechecker) get(ctx context.Context, ref manifest.Ref) kube.Lookup {
 	answer, ok := l.read[ref]
 	if !ok {
-		core := kube.Resource{
-			GroupVersionResource: corev1.SchemeGroupVersion.WithResource(strings.ToLower(ref.Kind) + "s"),
-			Namespaced:           true,
-		}
-		answer.Object, answer.Err = l.cluster.Get(ctx, core, ref.Namespace, ref.Name)
+		answer.Object, answer.Err = l.cluster.Get(ctx, kube.BuiltIn(ref.GroupKind()), ref.Namespace, ref.Name)
 		l.read[ref] = answer
 	}
 	return answer

@@ -117,20 +117,15 @@ func (d documents) open(ctx context.Context, head part) ([]byte, error) {
 // heads returns the first part of each matching document in ConfigMaps. An empty namespace means all of them.
 func (d documents) heads(ctx context.Context, match labels.Set) ([]part, error) {
 	var heads []part
-	for options := (metav1.ListOptions{LabelSelector: match.String(), Limit: partsInPage}); ; {
-		page, err := d.cluster.Typed.CoreV1().ConfigMaps(d.namespace).List(ctx, options)
-		if err != nil {
-			return nil, err
-		}
+	options := metav1.ListOptions{LabelSelector: match.String(), Limit: partsInPage}
+	err := kube.EachPage(ctx, d.cluster.Typed.CoreV1().ConfigMaps(d.namespace).List, options, func(page *corev1.ConfigMapList) {
 		for i := range page.Items {
 			if isHead(page.Items[i].ObjectMeta) {
 				heads = append(heads, partOf(&page.Items[i]))
 			}
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return heads, nil
-		}
-	}
+	})
+	return heads, err
 }
 
 // index returns the metadata of every matching part, without its content.
@@ -170,7 +165,5 @@ func (d documents) resource() string {
 
 // each calls do for all items in parallel, and returns the error of the first that had one.
 func each[T any](items []T, do func(index int, item T) error) error {
-	errs := make([]error, len(items))
-	kube.Each(items, func(i int, item T) { errs[i] = do(i, item) })
-	return cmp.Or(errs...)
+	return cmp.Or(kube.EachError(items, do)...)
 }

@@ -76,9 +76,6 @@ func stateFolder() (string, error) {
 	return filepath.Join(base, "kubectl-kz"), nil
 }
 
-// Path returns where the record is.
-func (f *File) Path() string { return f.path }
-
 // Save replaces the record in one step, so that a reader or a kill never meets half of one.
 func (f *File) Save(rec *record.Record) error {
 	durable := rec.Outcome != record.Running

@@ -47,7 +47,7 @@ func TestARecordInTheStateFolderIsPrivateAndFoundByID(t *testing.T) {
 
 		entries, err := os.ReadDir(filepath.Join(stateHome, "kubectl-kz"))
 		check(t, err)
-		if info, _ := os.Stat(file.Path()); len(entries) != 1 || info.Mode().Perm() != 0o600 {
+		if info, _ := os.Stat(file.path); len(entries) != 1 || info.Mode().Perm() != 0o600 {
 			t.Errorf("the folder holds %v, and the record's mode is %v", entries, info.Mode())
 		}
 		if stored, err := FindLocal(rec.ID); err != nil || stored.Record.Release.Revision != 7 {

@@ -161,19 +161,15 @@ func (b *batch) read(ctx context.Context, cluster *kube.Cluster) {
 		for i := range b.owners {
 			index[b.owners[i].UID] = &b.owners[i]
 		}
-		for options := (metav1.ListOptions{Limit: kube.PageSize}); ; {
-			page, err := client.List(ctx, options)
-			if err != nil {
-				break // The role may still allow a get.
-			}
+		err := kube.EachPage(ctx, client.List, metav1.ListOptions{}, func(page *metav1.PartialObjectMetadataList) {
 			for _, item := range page.Items {
 				if owner := index[item.UID]; owner != nil {
 					owner.Metadata = &item
 				}
 			}
-			if options.Continue = page.Continue; options.Continue == "" {
-				return
-			}
+		})
+		if err == nil { // Otherwise the role may still allow a get.
+			return
 		}
 	}
 	kube.Each(b.owners, func(i int, owner Owner) {

@@ -20,7 +20,7 @@ func RestartCommand(object *unstructured.Unstructured) string {
 func WriteFlags(object metav1.Object) string {
 	flags := "-n " + object.GetNamespace()
 	// Flux removes what kubectl's own field managers write, which would roll the Pods a second time.
-	if slices.ContainsFunc(manifest.OtherTools(object), func(tool manifest.Tool) bool { return tool.Name == "Flux" }) {
+	if slices.ContainsFunc(manifest.OtherTools(object), func(tool manifest.Tool) bool { return tool.Name == manifest.Flux }) {
 		flags += " --field-manager=flux-client-side-apply"
 	}
 	return flags
