@@ -27,7 +27,7 @@ var (
 func Pace() {
 	if os.Getenv("GOGC") == "" {
 		paced.Store(true)
-		debug.SetGCPercent(100 * headroom / smallest) // The first read of a metric would delay every start.
+		tune()
 		tuneAfterCollection()
 	}
 }
