@@ -84,13 +84,13 @@ var directives = []string{
 }
 
 func drawOverlay(t *rapid.T) string {
-	text := "resources: [../../base]\n"
+	lines := []string{"resources: [../../base]"}
 	for _, directive := range directives {
 		if rapid.Bool().Draw(t, directive) {
-			text += directive + "\n"
+			lines = append(lines, directive)
 		}
 	}
-	return text
+	return strings.Join(lines, "\n") + "\n"
 }
 
 // writeRepository commits some overlays in repo, keeps a copy in old, and then edits them. It returns the overlays.

@@ -36,7 +36,10 @@ var templates = map[string]string{
 // manifest holds the value of each object by Kind/name. The generated ConfigMap comes with the CronJob, and has its value.
 type manifest map[string]string
 
-func kindOf(object string) string { return object[:strings.Index(object, "/")] }
+func kindOf(object string) string {
+	kind, _, _ := strings.Cut(object, "/")
+	return kind
+}
 func nameOf(object string) string { return object[strings.Index(object, "/")+1:] }
 
 func isHook(object string) bool      { return kindOf(object) == "Job" }

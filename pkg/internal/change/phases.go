@@ -16,7 +16,7 @@ import (
 )
 
 // saveIntent is the last step before the apply. A run that writes lets earlier hooks end, and takes a revision number.
-func saveIntent(ctx context.Context, r *run, s *shipment, checker *health.Checker) error {
+func saveIntent(ctx context.Context, s *shipment, checker *health.Checker) error {
 	p := s.change
 	if !slices.ContainsFunc(p.entries(), func(entry *changeset.Entry) bool { return entry.Write }) {
 		return s.revision.CheckUnchanged(ctx)

@@ -99,7 +99,7 @@ func noteSecretObjects(r *run, owned []manifest.Owned, public []manifest.Object)
 	var unread []string
 	for _, object := range owned {
 		if object.Rendered && !isRead[object.Ref] {
-			unread = append(unread, object.Ref.String())
+			unread = append(unread, object.String())
 			noteUnwatched(r, object.Ref, "kz could not compare")
 		}
 	}

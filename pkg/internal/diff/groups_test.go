@@ -62,11 +62,11 @@ func TestEqualChangesAreShownOnce(t *testing.T) {
 		for _, group := range overlays.Groups() {
 			parts = append(parts, fmt.Sprint(group.Dirs))
 			for _, shared := range group.Changes {
-				text := fmt.Sprintf("{%s %v", shared.Action, shared.Objects)
+				words := []string{fmt.Sprintf("{%s %v", shared.Action, shared.Objects)}
 				for _, change := range shared.Changes {
-					text += fmt.Sprintf(" %s:%s>%s", change.Path, change.From, change.To)
+					words = append(words, fmt.Sprintf("%s:%s>%s", change.Path, change.From, change.To))
 				}
-				parts = append(parts, text+"}")
+				parts = append(parts, strings.Join(words, " ")+"}")
 			}
 		}
 		if got := strings.Join(parts, " "); got != c.want {

@@ -151,7 +151,7 @@ func TestNothingIsDoneThatCannotBeRecorded(t *testing.T) {
 	}
 	work := func() error {
 		t.Error("the work was done")
-		return nil
+		return errors.ErrUnsupported
 	}
 	for _, err := range []error{j.Write(nil, work), j.Stage(t.Context(), record.StageApply, func() (string, error) { return "", work() })} {
 		if !errors.As(err, new(*journal.SaveError)) {

@@ -78,7 +78,7 @@ func Load(from Source, secrets *redact.Redactor) (*Overlay, error) {
 		}
 		return o, err
 	}
-	if o.Blocked() != nil {
+	if slices.ContainsFunc(o.Findings, record.Finding.Blocks) {
 		return o, nil // The findings are the likely cause of anything that is missing.
 	}
 	return o, errors.Join(

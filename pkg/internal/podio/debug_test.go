@@ -35,11 +35,11 @@ func TestADebuggerRunsAsAUserThatTheKubeletAccepts(t *testing.T) {
 }
 
 func TestAnotherDebuggerIsAddedOnlyIfItCanHelp(t *testing.T) {
-	ago := func(minutes time.Duration) metav1.Time { return metav1.NewTime(time.Now().Add(-minutes * time.Minute)) }
-	running := func(minutes time.Duration) corev1.ContainerState {
+	ago := func(minutes int) metav1.Time { return metav1.NewTime(time.Now().Add(-time.Duration(minutes) * time.Minute)) }
+	running := func(minutes int) corev1.ContainerState {
 		return corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: ago(minutes)}}
 	}
-	ended := func(code int32, minutes time.Duration) corev1.ContainerState {
+	ended := func(code int32, minutes int) corev1.ContainerState {
 		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, StartedAt: ago(minutes), FinishedAt: ago(0)}}
 	}
 	for name, test := range map[string]struct {

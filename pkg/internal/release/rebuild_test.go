@@ -46,19 +46,20 @@ func configMaps(names ...string) (objects []manifest.Object) {
 }
 
 func describe(state store.State) string {
-	text := fmt.Sprintf("%d %s, last good %d:", state.Revision, state.Outcome, state.LastGood)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d %s, last good %d:", state.Revision, state.Outcome, state.LastGood)
 	for _, object := range state.Owned {
-		text += " " + object.Name
+		text.WriteString(" " + object.Name)
 		for _, mark := range []struct {
 			name string
 			set  bool
 		}{{"left", !object.Rendered}, {"generated", object.Generated}, {"bare", object.Bare}, {"adopted", object.AdoptedIn > 0}} {
 			if mark.set {
-				text += "(" + mark.name + ")"
+				text.WriteString("(" + mark.name + ")")
 			}
 		}
 	}
-	return text
+	return text.String()
 }
 
 func TestReplay(t *testing.T) {

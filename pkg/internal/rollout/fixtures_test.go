@@ -205,15 +205,15 @@ func checkVerdicts(t *testing.T, cases []verdictCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			got := c.scene.verdict()
-			text := got.message
+			lines := []string{got.message}
 			for _, remark := range got.notes {
-				text += "\n" + remark.text
+				lines = append(lines, remark.text)
 			}
 			if len(got.problems) > 0 {
 				worst := got.worst()
-				text += "\n" + worst.summary + "\n" + worst.detail + "\n" + worst.next
+				lines = append(lines, worst.summary, worst.detail, worst.next)
 			}
-			if fate(got) != c.fate || !strings.Contains(text, c.says) {
+			if text := strings.Join(lines, "\n"); fate(got) != c.fate || !strings.Contains(text, c.says) {
 				t.Errorf("it %s, saying:\n%s\nwant: it %s, saying %q", fate(got), text, c.fate, c.says)
 			}
 		})

@@ -80,7 +80,7 @@ func (f *File) decrypt() ([]byte, error) {
 	if err := checkVersion(); err != nil {
 		return nil, err
 	}
-	command := exec.Command("sops", "decrypt", "--input-type", f.format, "--output-type", f.format) //nolint:noctx,gosec // A render cannot be cancelled, and the format is one of five words.
+	command := exec.Command("sops", "decrypt", "--input-type", f.format, "--output-type", f.format) //nolint:noctx // A render cannot be cancelled.
 	command.Stdin = bytes.NewReader(f.data)
 	plaintext, err := command.Output()
 	if err == nil {
@@ -101,7 +101,7 @@ func (f *File) decrypt() ([]byte, error) {
 }
 
 var checkVersion = sync.OnceValue(func() error {
-	output, err := exec.Command("sops", "--version", "--disable-version-check").Output() //nolint:noctx // It ends at once.
+	output, err := exec.Command("sops", "--version", "--disable-version-check").Output()
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		return &Error{"the file is encrypted, and there is no sops to decrypt it", install}
 	}
