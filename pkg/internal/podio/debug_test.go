@@ -35,7 +35,9 @@ func TestADebuggerRunsAsAUserThatTheKubeletAccepts(t *testing.T) {
 }
 
 func TestAnotherDebuggerIsAddedOnlyIfItCanHelp(t *testing.T) {
-	ago := func(minutes int) metav1.Time { return metav1.NewTime(time.Now().Add(-time.Duration(minutes) * time.Minute)) }
+	ago := func(minutes int) metav1.Time {
+		return metav1.NewTime(time.Now().Add(-time.Duration(minutes) * time.Minute))
+	}
 	running := func(minutes int) corev1.ContainerState {
 		return corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: ago(minutes)}}
 	}
