@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
 const (
@@ -93,6 +94,10 @@ func (w *Writer) replace(interruptible context.Context, entry *changeset.Entry) 
 	defer context.AfterFunc(interruptible, func() { time.AfterFunc(replaceGrace, cancel) })()
 
 	err := w.delete(ctx, entry, func(fresh *unstructured.Unstructured) error {
+		// A hook goes whatever has become of it, such as a Pod that has got its node.
+		if entry.Recreate && manifest.KeepMark(fresh) == "" {
+			return nil
+		}
 		entry.LeaveReplicas(fresh, w.manager())
 		for _, change := range changeset.Changes(entry.Live, fresh) {
 			if !entry.Autoscaled || change.Path != "spec.replicas" {

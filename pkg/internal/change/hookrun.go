@@ -8,12 +8,15 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/health"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/order"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
 // awaitEarlierHooks lets a hook that an earlier run started come to its end, even one that has a new name by now.
 // So no two runs of a migration overlap. A rollback does not wait: a hook that hangs is a reason for one.
-func awaitEarlierHooks(ctx context.Context, p *proposal, checker *health.Checker) error {
+func awaitEarlierHooks(ctx context.Context, r *run, s *shipment, checker *health.Checker) error {
+	p := s.change
 	if p.isRollback {
 		return nil
 	}
@@ -23,14 +26,37 @@ func awaitEarlierHooks(ctx context.Context, p *proposal, checker *health.Checker
 			refs = append(refs, h.entry.Ref)
 		}
 	}
-	return journal.Blame(record.StageRollout, checker.AwaitEnd(ctx, refs))
+	stuck, err := checker.AwaitEnd(ctx, refs)
+	if err == nil && slices.ContainsFunc(p.hooks, func(h *hook) bool { return h.runs && isTask(h.entry) }) {
+		err = deleteStuckHooks(ctx, r, s, stuck)
+	}
+	return journal.Blame(record.StageRollout, err)
+}
+
+// deleteStuckHooks replaces, before the first write, the hooks that an earlier run left unable to start.
+// This change may bring what one lacks, and it would then run beside its successor.
+func deleteStuckHooks(ctx context.Context, r *run, s *shipment, stuck []rollout.Target) error {
+	p := s.change
+	var due []*changeset.Entry
+	for _, target := range stuck {
+		entry := &changeset.Entry{Ref: manifest.RefOf(target.Object), Resource: target.Resource, Live: target.Object, Action: record.Prune, Write: true}
+		stays := slices.ContainsFunc(p.hooks, func(h *hook) bool { return h.entry.Ref == entry.Ref && !h.entry.Recreate })
+		if stays || !mayDelete(entry) || !slices.Equal(manifest.Releases(entry.Live), []string{p.release.Name}) {
+			r.journal.Warnf(record.StageRollout, "the hook %s of an earlier run has not ended, and may still start", entry.Ref)
+			continue
+		}
+		r.journal.Warnf(record.StageRollout, "the hook %s of an earlier run has not ended and is not running, so kz deletes it before it can start", entry.Ref)
+		due = append(due, entry)
+	}
+	return newWriter(r, p.release, s.options.Checks.Timeout).Remove(ctx, due)
 }
 
 // awaitHooksAmong keeps a deletion from cutting a hook short.
 func awaitHooksAmong(ctx context.Context, p *proposal, checker *health.Checker, removals []*changeset.Entry) error {
-	return checker.AwaitEnd(ctx, slices.DeleteFunc(listedHooks(p.release.Owned()), func(ref manifest.Ref) bool {
+	_, err := checker.AwaitEnd(ctx, slices.DeleteFunc(listedHooks(p.release.Owned()), func(ref manifest.Ref) bool {
 		return len(among(removals, []manifest.Ref{ref})) == 0
 	}))
+	return err
 }
 
 func listedHooks(owned []manifest.Owned) []manifest.Ref {
@@ -48,6 +74,15 @@ func setHookStatus(r *run, s *shipment, entries []*changeset.Entry, status recor
 		if slices.Contains(entries, h.entry) {
 			h.status = status
 			r.journal.SetHook(h.entry.Ref, func(hook *record.Hook) { hook.Status = status })
+		}
+	}
+}
+
+// rearmHooks makes the hooks of a phase pending again that have run in an earlier one too.
+func rearmHooks(p *proposal, phase order.Phase) {
+	for _, h := range p.hooks {
+		if entry := h.entry; h.status == record.StatusPassed && entry.Recreate && slices.Contains(phase.Entries, entry) {
+			entry.Live, entry.Action, entry.Applied = entry.Result, record.Replace, false
 		}
 	}
 }

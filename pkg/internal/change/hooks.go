@@ -19,6 +19,8 @@ type hook struct {
 	entry *changeset.Entry
 	marks order.Marks
 	runs  bool
+	// inUse is true if a plain object needs the hook, as a Deployment needs its ConfigMap.
+	inUse bool
 	// reason says why it runs, or why not.
 	reason string
 	status record.StageStatus
@@ -41,25 +43,31 @@ func findHooks(p *proposal) {
 	inUse := order.Needed(plain, p.rendered)
 	for _, h := range p.hooks {
 		h.entry.Hook, h.entry.Unowned = true, h.marks.NeverRuns()
-		if h.reason = whyIdle(p, h.marks); h.reason != "" {
+		// Rights that are meant to end with the hooks are not needed afterwards.
+		isLoan := h.marks.DeleteOnSuccess && h.entry.Ref.Group == manifest.Role.Group
+		h.inUse = slices.Contains(inUse, h.entry) && !isLoan
+		if h.reason = whyIdle(p, h); h.reason != "" {
 			idle = append(idle, h.entry)
 			continue
 		}
 		// To delete the ServiceAccount or the Secret of a running workload would break that.
-		h.runs, h.entry.Recreate = true, mayDelete(h.entry) && !slices.Contains(inUse, h.entry)
+		h.runs, h.entry.Recreate = true, mayDelete(h.entry) && !h.inUse
 	}
 	p.live.SetAside(idle)
 }
 
-func whyIdle(p *proposal, marks order.Marks) string {
+func whyIdle(p *proposal, h *hook) string {
+	isDue := h.marks.Timing(p.isInstall) != order.Never
 	switch {
-	case marks.NeverRuns():
+	case h.marks.NeverRuns():
 		return "kz never runs this kind of hook"
+	case isDue && h.inUse && (h.entry.Live != nil || !p.planner.Options.CompareOnly):
+		return "" // Nothing runs here. A workload's config is compared and rolled back, whenever a ship writes it.
 	case p.isRollback:
 		return "a rollback runs no hook"
 	case p.planner.Options.CompareOnly:
 		return "only a ship runs hooks"
-	case marks.Timing(p.isInstall) != order.Never:
+	case isDue:
 		return ""
 	case p.isInstall:
 		return "it is for upgrades, and the release's workloads do not exist yet"
@@ -99,13 +107,21 @@ func isInstall(plain []*changeset.Entry, state store.State) bool {
 // schedule comes after the dry-run. It settles whether the hooks run, and sorts the change into phases.
 func schedule(r *run, p *proposal) {
 	if candidates := changeset.Filter(p.plan.Entries, isHook); len(candidates) > 0 {
-		reason := whyHooksRun(p.entries(), p.release.State())
+		reason := whyHooksRun(p)
 		if reason == "" {
 			p.plan.SetAside(candidates)
 		}
 		for _, h := range p.hooks {
-			if h.runs {
-				h.runs, h.reason = reason != "", cmp.Or(reason, "the ship changes nothing")
+			switch {
+			case !h.runs:
+			case reason == "":
+				h.runs, h.reason = false, "the ship changes nothing"
+			case isTask(h.entry) && h.entry.Live != nil && !h.entry.Recreate:
+				h.runs, h.reason = false, "it is marked for keeping, so kz does not replace it"
+				r.journal.Warnf(record.StageDiff, "the hook %s does not run again, because it is marked for keeping; "+
+					"to run it, remove that mark from the overlay and the cluster, or delete the hook", h.entry.Ref)
+			default:
+				h.reason = reason
 			}
 		}
 	}
@@ -119,13 +135,19 @@ func schedule(r *run, p *proposal) {
 func isHook(entry *changeset.Entry) bool  { return entry.Hook }
 func isPlain(entry *changeset.Entry) bool { return !entry.Hook }
 
+// isTask reports whether an object runs once, to its end.
+func isTask(entry *changeset.Entry) bool { return entry.Is(manifest.Job, manifest.Pod) }
+
 // whyHooksRun returns "" for a ship that changes nothing, after one that succeeded.
-func whyHooksRun(entries []*changeset.Entry, state store.State) string {
-	if differs(changeset.Filter(entries, isPlain)) {
+func whyHooksRun(p *proposal) string {
+	entries, state := p.entries(), p.release.State()
+	if differs(changeset.Filter(entries, isPlain)) ||
+		slices.ContainsFunc(p.hooks, func(h *hook) bool { return h.runs && h.inUse && h.entry.Action != record.Unchanged }) {
 		return "the ship changes something"
 	}
 	for _, entry := range changeset.Filter(entries, isHook) {
-		if hookChanged(entry, state.Owned) {
+		// A digest leaves secret values out.
+		if hookChanged(entry, state.Owned) || p.planner.HasNewSecretValues(entry) {
 			return entry.Ref.String() + " is new or has changed"
 		}
 	}
@@ -138,8 +160,8 @@ func whyHooksRun(entries []*changeset.Entry, state store.State) string {
 func hookChanged(entry *changeset.Entry, owned []manifest.Owned) bool {
 	i := slices.IndexFunc(owned, func(object manifest.Owned) bool { return object.Ref == entry.Ref })
 	switch {
-	// A digest leaves secret values out.
-	case i < 0, entry.Live != nil && !manifest.HasSecretValuesOf(entry.Live, entry.Desired):
+	// One that a rollback has left behind may have failed.
+	case i < 0, !owned[i].Rendered:
 		return true
 	// The first version of kz took another digest of a Secret with annotations.
 	case owned[i].HookDigest == "" && entry.Is(manifest.Secret):
@@ -150,12 +172,18 @@ func hookChanged(entry *changeset.Entry, owned []manifest.Owned) bool {
 
 func noteHooks(r *run, p *proposal) {
 	var wasPlain, notUndone []string
+	state := p.release.State()
+	installFailed := !p.isInstall && state.LastGood == 0 && state.Revision > 0 && state.Outcome != record.Succeeded
 	for _, h := range p.hooks {
 		if slices.ContainsFunc(p.release.Owned(), func(object manifest.Owned) bool { return object.Ref == h.entry.Ref && object.HookDigest == "" }) {
 			wasPlain = append(wasPlain, h.entry.Ref.String())
 		}
-		if p.isRollback && h.marks.Timing(false) != order.Never {
+		if p.isRollback && !h.inUse && h.marks.Timing(false) != order.Never {
 			notUndone = append(notUndone, h.entry.Ref.String())
+		}
+		if installFailed && h.marks.Timing(true)&order.After != 0 && h.marks.Timing(false) == order.Never {
+			r.journal.Warnf(record.StageDiff, "the install did not succeed, so its hook %s may not have run; "+
+				"it does not run now, because the release's workloads exist already", h.entry.Ref)
 		}
 	}
 	if len(wasPlain) > 0 {

@@ -16,12 +16,12 @@ import (
 )
 
 // saveIntent is the last step before the apply. A run that writes lets earlier hooks end, and takes a revision number.
-func saveIntent(ctx context.Context, s *shipment, checker *health.Checker) error {
+func saveIntent(ctx context.Context, r *run, s *shipment, checker *health.Checker) error {
 	p := s.change
 	if !slices.ContainsFunc(p.entries(), func(entry *changeset.Entry) bool { return entry.Write }) {
 		return s.revision.CheckUnchanged(ctx)
 	}
-	if err := awaitEarlierHooks(ctx, p, checker); err != nil {
+	if err := awaitEarlierHooks(ctx, r, s, checker); err != nil {
 		return err
 	}
 	return s.revision.SaveIntent(ctx)
@@ -34,21 +34,25 @@ func applyPhases(ctx context.Context, r *run, s *shipment, checker *health.Check
 	early, last := phases[:len(phases)-1], phases[len(phases)-1]
 	for i, phase := range early {
 		awaited := phase.Entries
-		if !slices.ContainsFunc(phases[i:], hasPending) {
+		if !slices.ContainsFunc(phases[i:], hasPending) && !slices.ContainsFunc(awaited, isHook) {
 			awaited = nil // Nothing waits for this wave but the rollout stage.
 		}
 		if err := r.journal.Phase(phase.Name, func() error { return runPhase(ctx, r, s, checker, phase, awaited) }); err != nil {
-			warnOfUnwritten(r, s.change, phase, failedStage(err))
+			warnOfStop(r, s.change, phase, failedStage(err))
 			return nil, err
 		}
 	}
 	err = r.journal.Phase(last.Name, func() error {
+		rearmHooks(s.change, last)
 		if err := applyPhase(ctx, r, s, last); err != nil {
 			return err
 		}
 		s.revision.SaveApplied(ctx)
-		if err := awaitPhase(ctx, r, s, checker, last, changeset.Filter(last.Entries, isHook)); err != nil {
-			return err
+		if slices.ContainsFunc(last.Entries, isHook) {
+			if err := awaitPhase(ctx, r, s, checker, last, last.Entries); err != nil {
+				warnOfStop(r, s.change, last, failedStage(err))
+				return err
+			}
 		}
 		running, err = checker.Await(ctx, targets(s.change.plan.Entries))
 		return err
@@ -59,12 +63,8 @@ func applyPhases(ctx context.Context, r *run, s *shipment, checker *health.Check
 // runAfterHooks runs the hooks that come after the config check.
 func runAfterHooks(ctx context.Context, r *run, s *shipment, checker *health.Checker) error {
 	for _, phase := range s.change.schedule.After {
-		for _, entry := range phase.Entries {
-			if entry.Applied && entry.Recreate { // It ran before the waves too.
-				entry.Live, entry.Action, entry.Applied = entry.Result, record.Replace, false
-			}
-		}
 		if err := r.journal.Phase(phase.Name, func() error { return runPhase(ctx, r, s, checker, phase, phase.Entries) }); err != nil {
+			warnOfStop(r, s.change, phase, failedStage(err))
 			return err
 		}
 	}
@@ -76,7 +76,7 @@ func hasPending(phase order.Phase) bool {
 }
 
 func runPhase(ctx context.Context, r *run, s *shipment, checker *health.Checker, phase order.Phase, awaited []*changeset.Entry) error {
-	if hasPending(phase) {
+	if rearmHooks(s.change, phase); hasPending(phase) {
 		if err := applyPhase(ctx, r, s, phase); err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func awaitPhase(ctx context.Context, r *run, s *shipment, checker *health.Checke
 	}
 	hooks := changeset.Filter(entries, isHook)
 	setHookStatus(r, s, hooks, record.StatusRunning)
-	done, err := checker.AwaitPhase(ctx, phase.Name, targetsOf(entries), past(s.change))
+	done, err := checker.AwaitPhase(ctx, phase.Name, targetsOf(entries), targetsOf(phase.Needs), past(s.change))
 	if failure, ok := errors.AsType[*rollout.Error](err); ok {
 		setHookStatus(r, s, among(hooks, failure.Objects), record.StatusFailed)
 	}
@@ -126,12 +126,8 @@ func applyPhase(ctx context.Context, r *run, s *shipment, phase order.Phase) err
 	})
 }
 
-// warnOfUnwritten says where a change stands that stopped between its phases.
-func warnOfUnwritten(r *run, p *proposal, failed order.Phase, stage record.StageName) {
-	unwritten := changeset.Filter(p.plan.Entries, (*changeset.Entry).Pending)
-	if !p.schedule.IsOrdered() || len(unwritten) == 0 {
-		return
-	}
+// warnOfStop says where a change stands that stopped between its phases.
+func warnOfStop(r *run, p *proposal, failed order.Phase, stage record.StageName) {
 	var config, others []string
 	for _, entry := range p.plan.Entries {
 		switch {
@@ -142,7 +138,10 @@ func warnOfUnwritten(r *run, p *proposal, failed order.Phase, stage record.Stage
 			others = append(others, entry.Ref.String())
 		}
 	}
-	message := fmt.Sprintf("stopped at %s\nnot written: %s", failed.Name, manifest.Some(names(unwritten)))
+	message := "stopped at " + failed.Name
+	if unwritten := changeset.Filter(p.plan.Entries, (*changeset.Entry).Pending); len(unwritten) > 0 {
+		message += "\nnot written: " + manifest.Some(names(unwritten))
+	}
 	if len(config) > 0 {
 		message += "\nconfig already written: " + strings.Join(config, ", ")
 	}

@@ -82,7 +82,7 @@ func deliver(ctx context.Context, r *run, s *shipment) error {
 	if err := lockAndApplyPrerequisites(ctx, r, s); err != nil {
 		return err
 	}
-	if err := saveIntent(ctx, s, checker); err != nil {
+	if err := saveIntent(ctx, r, s, checker); err != nil {
 		return err
 	}
 	if err := applyAndCheck(ctx, r, s, checker); err != nil {

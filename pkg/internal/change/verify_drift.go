@@ -113,6 +113,20 @@ func liveTargets(r *run, p *proposal) []rollout.Target {
 			found = append(found, rollout.Target{Resource: entry.Resource, Object: entry.Live, Source: entry.Source})
 		}
 	}
+	return append(found, unprovenHooks(p)...)
+}
+
+// unprovenHooks returns the hooks that may be why the release's last run did not succeed.
+func unprovenHooks(p *proposal) []rollout.Target {
+	if !p.release.Exists() || p.release.State().Outcome == record.Succeeded {
+		return nil
+	}
+	var found []rollout.Target
+	for _, h := range p.hooks {
+		if entry := h.entry; isTask(entry) && entry.Live != nil && !h.marks.NeverRuns() {
+			found = append(found, rollout.Target{Resource: entry.Resource, Object: entry.Live, Source: entry.Source, Hook: true})
+		}
+	}
 	return found
 }
 

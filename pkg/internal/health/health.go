@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/journal"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -37,6 +38,9 @@ type Checker struct {
 	// Namespace is where a probe's Service is, unless the probe names another.
 	Namespace string
 	Options   Options
+
+	// ended holds the Jobs and Pods that a wait has seen end.
+	ended map[types.UID]*unstructured.Unstructured
 }
 
 // Running are live objects, with what the latest wait for their rollout found.

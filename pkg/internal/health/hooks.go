@@ -20,42 +20,78 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
-const hookPollInterval = 500 * time.Millisecond
+const (
+	hookPollInterval = 500 * time.Millisecond
+	jobNameLabel     = "job-name"
+)
 
-// AwaitEnd waits until the Jobs and Pods among some hooks no longer run. How they end does not matter, and one that
-// cannot start, as with a wrong image, is not waited for.
-func (c *Checker) AwaitEnd(ctx context.Context, hooks []manifest.Ref) error {
+// AwaitEnd waits until the Jobs and Pods among some hooks no longer run. How they end does not matter.
+// It returns those that neither run nor have ended, as with a wrong image. They may still start at any time.
+func (c *Checker) AwaitEnd(ctx context.Context, hooks []manifest.Ref) (stuck []rollout.Target, err error) {
 	deadline := time.Now().Add(c.Options.Timeout)
 	for _, ref := range hooks {
 		if kind := ref.GroupKind(); kind != manifest.Job && kind != manifest.Pod {
 			continue
 		}
-		resource := kube.BuiltIn(ref.GroupKind())
-		object, err := c.Cluster.Get(ctx, resource, ref.Namespace, ref.Name)
-		if err != nil && !apierrors.IsForbidden(err) {
-			return fmt.Errorf("cannot tell whether the hook %s is still running: %w", ref, err)
+		hook, err := c.readHook(ctx, ref)
+		if err != nil {
+			return nil, err
 		}
-		if object != nil && !hasEnded(object) {
-			if err := c.awaitEnd(ctx, rollout.Target{Resource: resource, Object: object, Hook: true}, deadline); err != nil {
-				return err
-			}
+		if hasEnded(hook.Object) {
+			continue
+		}
+		if err := c.awaitEnd(ctx, hook, deadline); err != nil {
+			return nil, err
+		}
+		if isGone(hook.Object) {
+			continue
+		}
+		if hook, err = c.readHook(ctx, ref); err != nil {
+			return nil, err
+		}
+		if !isGone(hook.Object) && !hasEnded(hook.Object) {
+			stuck = append(stuck, hook)
 		}
 	}
-	return nil
+	return stuck, nil
 }
+
+// readHook returns only the identity of a hook that is gone. The Pods of a deleted Job may still be running.
+func (c *Checker) readHook(ctx context.Context, ref manifest.Ref) (rollout.Target, error) {
+	resource := kube.BuiltIn(ref.GroupKind())
+	object, err := c.Cluster.Get(ctx, resource, ref.Namespace, ref.Name)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return rollout.Target{}, fmt.Errorf("cannot tell whether the hook %s is still running: %w", ref, err)
+	}
+	if object == nil {
+		object = &unstructured.Unstructured{}
+		object.SetGroupVersionKind(ref.GroupKind().WithVersion(resource.Version))
+		object.SetNamespace(ref.Namespace)
+		object.SetName(ref.Name)
+	}
+	return rollout.Target{Resource: resource, Object: object, Hook: true}, nil
+}
+
+func isGone(hook *unstructured.Unstructured) bool { return hook.GetUID() == "" }
 
 func (c *Checker) awaitEnd(ctx context.Context, hook rollout.Target, deadline time.Time) error {
 	ref, hooks := manifest.RefOf(hook.Object), []rollout.Target{hook}
-	if c.AnyRunning(ctx, hooks) {
+	isRunning := c.AnyRunning(ctx, hooks)
+	if isRunning {
 		c.Journal.Warnf(record.StageRollout, "the hook %s of an earlier run is still running, so kz waits for its end", ref)
 	}
-	options := c.rolloutOptions()
-	options.Timeout = max(time.Until(deadline), time.Second)
-	_, _ = rollout.Wait(ctx, c.Cluster, hooks, options) // Its failure was the earlier run's.
+	stop := ref.String()
+	if !isGone(hook.Object) {
+		options := c.rolloutOptions()
+		options.Timeout = max(time.Until(deadline), time.Second)
+		_, _ = rollout.Wait(ctx, c.Cluster, hooks, options) // Its failure was the earlier run's.
+	} else if stop = "pods -l " + jobNameLabel + "=" + ref.Name; !isRunning {
+		return context.Cause(ctx)
+	}
 	for c.AnyRunning(ctx, hooks) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("the hook %s of an earlier run is still running after %s, and kz never stops a hook\n"+
-				"    next: wait for it, or use a longer --timeout; if it hangs, run 'kubectl delete %[1]s -n %[3]s'", ref, c.Options.Timeout, ref.Namespace)
+				"    next: wait for it, or use a longer --timeout; if it hangs, run 'kubectl delete %s -n %s'", ref, c.Options.Timeout, stop, ref.Namespace)
 		}
 		if kube.Sleep(ctx, hookPollInterval) != nil {
 			break
@@ -86,7 +122,7 @@ func (c *Checker) AnyRunning(ctx context.Context, hooks []rollout.Target) bool {
 		pods, err := c.podsOf(ctx, hook.Object)
 		if err != nil {
 			fresh, err := c.Cluster.Get(ctx, hook.Resource, hook.Object.GetNamespace(), hook.Object.GetName())
-			return err != nil || fresh != nil && !hasEnded(fresh)
+			return err != nil && !isGone(hook.Object) || fresh != nil && !hasEnded(fresh)
 		}
 		return slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
 			return !isFinished(&pod) && slices.ContainsFunc(containersOf(&pod), func(s corev1.ContainerStatus) bool { return s.State.Running != nil })
@@ -105,7 +141,9 @@ func (c *Checker) podsOf(ctx context.Context, hook *unstructured.Unstructured) (
 	case manifest.Pod:
 		options.FieldSelector = "metadata.name=" + hook.GetName()
 	case manifest.Job:
-		options.LabelSelector = metav1.FormatLabelSelector(workload.Selector(hook))
+		if options.LabelSelector = jobNameLabel + "=" + hook.GetName(); !isGone(hook) {
+			options.LabelSelector = metav1.FormatLabelSelector(workload.Selector(hook))
+		}
 	default:
 		return nil, nil
 	}
@@ -113,5 +151,7 @@ func (c *Checker) podsOf(ctx context.Context, hook *unstructured.Unstructured) (
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.UID != hook.GetUID() && !metav1.IsControlledBy(&pod, hook) }), nil
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
+		return !isGone(hook) && pod.UID != hook.GetUID() && !metav1.IsControlledBy(&pod, hook)
+	}), nil
 }

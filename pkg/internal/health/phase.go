@@ -12,12 +12,13 @@ import (
 )
 
 // AwaitPhase waits until a wave has rolled out, or until hooks have ended. It returns the targets that are done.
-func (c *Checker) AwaitPhase(ctx context.Context, name string, targets []rollout.Target, past Past) (done []manifest.Ref, err error) {
+// needs were written for the targets, and are not waited for.
+func (c *Checker) AwaitPhase(ctx context.Context, name string, targets, needs []rollout.Target, past Past) (done []manifest.Ref, err error) {
 	err = c.Journal.Stage(ctx, record.StageRollout, func() (string, error) {
 		stopLogs := c.showLogs(ctx, slices.DeleteFunc(slices.Clone(targets), func(target rollout.Target) bool { return !target.Hook }))
-		result, err := c.awaitSteady(ctx, targets)
+		result, err := c.awaitSteady(ctx, targets, needs)
 		if wave := (&Running{Targets: targets, Rollout: result}); err == nil && c.awaitExpectedReloads(ctx, wave, past) {
-			result, err = c.awaitSteady(ctx, targets)
+			result, err = c.awaitSteady(ctx, targets, needs)
 		}
 		stopLogs()
 		for _, target := range targets {
@@ -38,9 +39,9 @@ func (c *Checker) AwaitPhase(ctx context.Context, name string, targets []rollout
 }
 
 // awaitSteady does not let the next phase begin on a Pod that was Ready only for an instant.
-func (c *Checker) awaitSteady(ctx context.Context, targets []rollout.Target) (rollout.Result, error) {
+func (c *Checker) awaitSteady(ctx context.Context, targets, needs []rollout.Target) (rollout.Result, error) {
 	for relapses := 0; ; relapses++ {
-		result, err := rollout.Wait(ctx, c.Cluster, targets, c.rolloutOptions())
+		result, err := c.wait(ctx, targets, needs)
 		if err != nil || result.ConfirmAt.IsZero() {
 			return result, err
 		}

@@ -1,8 +1,13 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
@@ -17,7 +22,7 @@ func (c *Checker) Await(ctx context.Context, targets []rollout.Target) (*Running
 
 func (c *Checker) await(ctx context.Context, running *Running) error {
 	return c.Journal.Stage(ctx, record.StageRollout, func() (summary string, err error) {
-		running.Rollout, err = rollout.Wait(ctx, c.Cluster, running.Targets, c.rolloutOptions())
+		running.Rollout, err = c.wait(ctx, running.Targets, nil)
 		rollouts, pods := running.Rollout.Rollouts, running.Rollout.Pods
 		c.Journal.Set(func(rec *record.Record) { rec.Rollouts = rollouts })
 		c.Journal.Note(running.Rollout.Notes...)
@@ -34,6 +39,23 @@ func (c *Checker) await(ctx context.Context, running *Running) error {
 		}
 		return summary, nil
 	})
+}
+
+// wait remembers how Jobs ended, since one may delete itself before the next wait of the run.
+func (c *Checker) wait(ctx context.Context, targets, beside []rollout.Target) (rollout.Result, error) {
+	targets, options := slices.Clone(targets), c.rolloutOptions()
+	for i, target := range targets {
+		targets[i].Object = cmp.Or(c.ended[target.Object.GetUID()], target.Object)
+	}
+	options.Beside = beside
+	result, err := rollout.Wait(ctx, c.Cluster, targets, options)
+	if c.ended == nil {
+		c.ended = map[types.UID]*unstructured.Unstructured{}
+	}
+	for _, object := range result.Ended {
+		c.ended[object.GetUID()] = object
+	}
+	return result, err
 }
 
 func (c *Checker) rolloutOptions() rollout.Options {

@@ -25,6 +25,7 @@ const (
 var apiVersions = map[string]string{
 	"Job": "batch/v1", "Deployment": "apps/v1", "Role": "rbac.authorization.k8s.io/v1", "RoleBinding": "rbac.authorization.k8s.io/v1",
 	"CustomResourceDefinition": "apiextensions.k8s.io/v1", "Widget": "shop.example/v1", "ExternalSecret": "external-secrets.io/v1",
+	"Certificate": "cert-manager.io/v1",
 }
 
 // entry reads "Kind/name | annotations | fields". The fields of a Job or Deployment are its Pod's.
@@ -121,6 +122,17 @@ func TestSort(t *testing.T) {
 				"RoleBinding/rules | | roleRef: {kind: Role, name: admin}, subjects: [{kind: User, name: robot}]",
 			},
 			want: "hooks before: +data +pull +reader +reads +robot +shop +sql +vault migrate; wave 0: other login admin rules",
+		},
+		"a Secret's maker brings its store or issuer, and their logins": {
+			objects: []string{
+				"Job/migrate | kubectl-kz/run: before | volumes: [{name: a, secret: {secretName: login}}, {name: b, secret: {secretName: tls}}]",
+				"ExternalSecret/login | | spec: {secretStoreRef: {name: store}}", "Widget/store | | spec: {vault: {auth: {tokenSecretRef: {name: token}}}}",
+				"Secret/token", "Certificate/client | | spec: {secretName: tls, issuerRef: {name: ca}}", "Widget/ca", "ConfigMap/store",
+			},
+			want: "hooks before: +ca +client +login +store +token migrate; wave 0: store",
+		},
+		"another custom resource keeps the waves as written": {
+			objects: []string{"Widget/a | " + argoWave + "'-1' | spec: {peerRef: {name: b}}", "Widget/b"}, want: "wave -1: a; wave 0: b",
 		},
 		"an early wave gets its CRD": {
 			objects: []string{"Widget/w | " + argoWave + "'-1'", "CustomResourceDefinition/crd | | spec: {group: shop.example, names: {kind: Widget}}"},

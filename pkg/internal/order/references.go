@@ -2,6 +2,8 @@ package order
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,7 +15,10 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
-var storageClass = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
+var (
+	storageClass = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
+	certificate  = schema.GroupKind{Group: "cert-manager.io", Kind: "Certificate"}
+)
 
 // references finds what an entry needs among the others of its release.
 type references struct {
@@ -33,19 +38,19 @@ func (r *references) of(entries []*changeset.Entry) []*changeset.Entry {
 	}
 	var found []*changeset.Entry
 	seen := map[*changeset.Entry]bool{}
-	var follow func(*changeset.Entry)
-	follow = func(entry *changeset.Entry) {
-		for _, ref := range referencesOf(entry) {
+	var follow func([]manifest.Ref)
+	follow = func(refs []manifest.Ref) {
+		for _, ref := range refs {
 			for _, need := range r.providers[ref] {
 				if !seen[need] {
 					seen[need], found = true, append(found, need)
-					follow(need)
+					follow(append(referencesOf(need), sourcesOf(need)...))
 				}
 			}
 		}
 	}
 	for _, entry := range entries {
-		follow(entry)
+		follow(referencesOf(entry))
 	}
 	return found
 }
@@ -53,7 +58,11 @@ func (r *references) of(entries []*changeset.Entry) []*changeset.Entry {
 func (r *references) index() {
 	r.providers = make(map[manifest.Ref][]*changeset.Entry, len(r.entries))
 	for _, entry := range r.entries {
-		for _, ref := range append(providedBy(entry), entry.Ref) {
+		refs := append(providedBy(entry), entry.Ref)
+		if manifest.IsCustom(entry.Ref.GroupKind()) && !runsPods(entry) || entry.Is(manifest.Secret, manifest.ServiceAccount) {
+			refs = append(refs, nameRef(entry.Ref.Namespace, entry.Ref.Name))
+		}
+		for _, ref := range refs {
 			r.providers[ref] = append(r.providers[ref], entry)
 		}
 	}
@@ -61,6 +70,33 @@ func (r *references) index() {
 
 // kindRef stands for a kind, which its CRD provides.
 func kindRef(kind schema.GroupKind) manifest.Ref { return manifest.NewRef(kind, "", "") }
+
+// nameRef stands for whatever has a name, since a custom resource often leaves out the kind that it refers to.
+func nameRef(namespace, name string) manifest.Ref {
+	return manifest.Ref{Namespace: namespace, Name: name}
+}
+
+// sourcesOf returns what an operator needs to make a Secret from a custom resource: its store or issuer, and their logins.
+func sourcesOf(entry *changeset.Entry) []manifest.Ref {
+	if !manifest.IsCustom(entry.Ref.GroupKind()) {
+		return nil
+	}
+	var (
+		refs []manifest.Ref
+		walk func(fields map[string]any)
+	)
+	walk = func(fields map[string]any) {
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
+			child := manifest.MapAt(fields, key)
+			if name := manifest.StringAt(child, "name"); name != "" && strings.HasSuffix(key, "Ref") {
+				refs = append(refs, nameRef(cmp.Or(manifest.StringAt(child, "namespace"), entry.Ref.Namespace), name), nameRef("", name))
+			}
+			walk(child)
+		}
+	}
+	walk(manifest.MapAt(entry.Desired.Object, "spec"))
+	return refs
+}
 
 func providedBy(entry *changeset.Entry) []manifest.Ref {
 	object, namespace := entry.Desired.Object, entry.Ref.Namespace
@@ -78,6 +114,8 @@ func providedBy(entry *changeset.Entry) []manifest.Ref {
 			}
 		}
 		return accounts
+	case entry.Is(certificate):
+		return []manifest.Ref{manifest.NewRef(manifest.Secret, namespace, manifest.StringAt(object, "spec", "secretName"))}
 	case manifest.IsCustom(entry.Ref.GroupKind()) && strings.HasSuffix(entry.Ref.Kind, "Secret"):
 		// An operator makes a Secret from an ExternalSecret, a SealedSecret and their like.
 		return []manifest.Ref{manifest.NewRef(manifest.Secret, namespace, cmp.Or(manifest.StringAt(object, "spec", "target", "name"), entry.Ref.Name))}

@@ -77,11 +77,50 @@ func differsAt(a, b map[string]any, path fieldpath.Path) bool {
 	return !reflect.DeepEqual(first, second)
 }
 
-// changedSince reports whether a live value differs from the last manifest. An operator may only have respelled it.
+// changedSince reports whether a live value differs from the last manifest. An operator may only have respelled it,
+// or have written it back from Go types, which drops zero values and adds empty blocks.
 func changedSince(last map[string]any, entry *changeset.Entry, path fieldpath.Path) bool {
 	declared, _, _ := changeset.Locate(last, path)
 	live, _, _ := changeset.Locate(entry.Live.Object, path)
-	return !reflect.DeepEqual(declared, live) && !isRespelled(entry, declared, live)
+	return !reflect.DeepEqual(declared, live) && !isRespelled(entry, withBlanksOf(live, declared), live)
+}
+
+// withBlanksOf copies a declared value without the zero values that live lacks, and with the empty blocks that it adds.
+func withBlanksOf(live, declared any) any {
+	switch declared := declared.(type) {
+	case map[string]any:
+		fields, _ := live.(map[string]any)
+		aligned := maps.Clone(fields)
+		maps.DeleteFunc(aligned, func(_ string, value any) bool { return !isEmpty(value) })
+		if aligned == nil {
+			return declared
+		}
+		for name, value := range declared {
+			if other, present := fields[name]; present || !isEmpty(value) && !reflect.ValueOf(value).IsZero() {
+				aligned[name] = withBlanksOf(other, value)
+			}
+		}
+		return aligned
+	case []any:
+		if items, _ := live.([]any); len(items) == len(declared) {
+			aligned := make([]any, len(items))
+			for i := range items {
+				aligned[i] = withBlanksOf(items[i], declared[i])
+			}
+			return aligned
+		}
+	}
+	return declared
+}
+
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return !slices.ContainsFunc(slices.Collect(maps.Values(value)), func(child any) bool { return !isEmpty(child) })
+	case []any:
+		return len(value) == 0
+	}
+	return value == nil
 }
 
 // isRespelled is false for a built-in kind, whose quantities the server itself puts in canonical form.

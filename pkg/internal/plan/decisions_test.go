@@ -53,7 +53,19 @@ func TestConflictsAndKeptFields(t *testing.T) {
 		"the overlay comes to agree":     {last: "size: 1", desired: "size: 2", live: "size: 2", manager: "tuner", fields: size},
 		"a shared value changes":         {last: "size: 2", desired: "size: 3", live: "size: 2", manager: "tuner", fields: size},
 		"it is only spelled differently": {last: "size: 0.5", desired: "size: 1", live: "size: 500m", manager: "tuner", fields: size, ours: size},
-		"kubectl apply set it":           {desired: "size: 1", live: "size: 2", manager: "kubectl Apply", fields: size},
+		"an operator drops a zero value from a list": {
+			last: "mounts: [{path: a, readOnly: false}]", desired: "mounts: [{path: b, readOnly: false}]", live: "mounts: [{path: a, limits: {}}]",
+			manager: "operator", fields: `"f:mounts": {}`,
+		},
+		"somebody drops another value from a list": {
+			last: "mounts: [{path: a, readOnly: true}]", desired: "mounts: [{path: a, readOnly: true}]", live: "mounts: [{path: a}]",
+			manager: "tuner", fields: `"f:mounts": {}`, conflicts: []string{"spec.mounts"},
+		},
+		"somebody adds a zero to a list": {
+			last: "pools: [{zone: a}]", desired: "pools: [{zone: a}]", live: "pools: [{zone: a, size: 0}]",
+			manager: "tuner", fields: `"f:pools": {}`, conflicts: []string{"spec.pools"},
+		},
+		"kubectl apply set it": {desired: "size: 1", live: "size: 2", manager: "kubectl Apply", fields: size},
 
 		"a controller shares a removed field": {last: "size: 2", live: "size: 2", manager: "tuner", fields: size, force: true, kept: []string{"spec.size"}},
 		"a person shares a removed field":     {last: "size: 2", live: "size: 2", manager: "kubectl-edit", fields: size},
@@ -97,6 +109,7 @@ func TestConflictsAndKeptFields(t *testing.T) {
 				Desired: manifesttest.Object(t, fmt.Sprintf(cart, "", test.desired)), Live: manifesttest.Object(t, fmt.Sprintf(cart, owners, test.live)),
 				Patch: &changeset.Patch{Last: manifesttest.Object(t, fmt.Sprintf(cart, "", test.last)).Object},
 			}
+			entry.Ref = manifest.RefOf(entry.Desired)
 			kept := keptFields(entry, ourManager, test.force)
 			for _, field := range kept {
 				entry.Patch.Keep = append(entry.Patch.Keep, field.path)

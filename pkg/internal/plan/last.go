@@ -46,6 +46,17 @@ func (p *Planner) shippedManifest(entry *changeset.Entry) (map[string]any, error
 	return nil, err
 }
 
+// HasNewSecretValues reports whether an entry declares other secret values than its object has, or had before it went.
+func (p *Planner) HasNewSecretValues(entry *changeset.Entry) bool {
+	last := entry.Live
+	if last == nil && manifest.HoldsSecrets(entry.Desired) {
+		if shipped, _ := p.shippedManifest(entry); shipped != nil { // Without it, nothing shows a change.
+			last = &unstructured.Unstructured{Object: shipped}
+		}
+	}
+	return last != nil && !manifest.HasSecretValuesOf(last, entry.Desired)
+}
+
 func (p *Planner) readShipped() (map[manifest.Ref]*unstructured.Unstructured, error) {
 	objects, err := p.Shipped()
 	byRef := make(map[manifest.Ref]*unstructured.Unstructured, len(objects))

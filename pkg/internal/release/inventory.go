@@ -110,6 +110,18 @@ func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.O
 	return owned.sorted()
 }
 
+// withHooksDue is for a state that still has the last run's outcome. If this run is killed, the next must run its hooks.
+func withHooksDue(owned []manifest.Owned, p *plan.Plan) []manifest.Owned {
+	due := listOf(owned)
+	for _, entry := range p.Entries {
+		if object, listed := due[entry.Ref]; listed && entry.Hook {
+			object.HookDigest = unknownDigest
+			due[entry.Ref] = object
+		}
+	}
+	return due.sorted()
+}
+
 // isSameObject reports whether a live object is the listed one. The field manager outlasts a restore from a backup.
 // A killed run leaves no UID, and on an object with only a name no manager either.
 func isSameObject(listed manifest.Owned, live *unstructured.Unstructured, release string) bool {

@@ -46,3 +46,11 @@ func TestNoRunForgetsAnObjectThatExists(t *testing.T) {
 		}
 	})
 }
+
+func TestAHookThatIsListedBeforeTheRunBeginsCountsAsChanged(t *testing.T) {
+	object := &unstructured.Unstructured{}
+	p := &plan.Plan{Entries: []*changeset.Entry{{Ref: manifest.Ref{Name: "migrate"}, Hook: true, Write: true, Desired: object, Result: object}}}
+	if owned := withHooksDue(inventory(nil, p, progress{ahead: true}), p); owned[0].HookDigest == "" || owned[0].HookDigest == manifest.Digest(object) {
+		t.Errorf("the inventory is %v", owned)
+	}
+}

@@ -71,11 +71,11 @@ func (v *Revision) CleanedUp(entries []record.Cleanup) { v.cleanup = &entries }
 
 // SaveInventory lists what the run is about to write, and takes no revision number.
 func (v *Revision) SaveInventory(ctx context.Context) error {
-	return v.saveInventoryAhead(ctx, v.release.state)
+	return v.saveInventoryAhead(ctx, v.release.state, withHooksDue(v.inventory(true), v.change.Plan))
 }
 
-func (v *Revision) saveInventoryAhead(ctx context.Context, state store.State) error {
-	state.Owned = v.inventory(true)
+func (v *Revision) saveInventoryAhead(ctx context.Context, state store.State, owned []manifest.Owned) error {
+	state.Owned = owned
 	err := v.release.saveState(ctx, state)
 	v.listedAhead = v.listedAhead || err == nil
 	return err
@@ -86,7 +86,7 @@ func (v *Revision) saveInventoryAhead(ctx context.Context, state store.State) er
 func (v *Revision) SaveIntent(ctx context.Context) error {
 	r := v.release
 	if !v.begun {
-		if err := v.saveInventoryAhead(ctx, v.state(record.Running)); err != nil {
+		if err := v.saveInventoryAhead(ctx, v.state(record.Running), v.inventory(true)); err != nil {
 			return err
 		}
 		v.begun = true

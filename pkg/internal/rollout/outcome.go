@@ -120,6 +120,9 @@ func (t *tracker) rollouts() []record.Rollout {
 func (t *tracker) result() Result {
 	result := Result{Rollouts: t.rollouts(), Notes: groupNotes(t.subjects)}
 	for _, s := range t.subjects {
+		if hasEnded(s.live) {
+			result.Ended = append(result.Ended, s.live)
+		}
 		for _, pod := range s.verdict.pods {
 			result.Pods = append(result.Pods, workload.OwnedPod{Pod: pod, Workload: s.ref})
 		}

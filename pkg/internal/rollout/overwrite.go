@@ -23,7 +23,7 @@ var restartMarker = regexp.MustCompile(`(?i)restartedAt$|reloader|^wave\.pusher\
 func overwritten(v *view) (verdict, bool) {
 	const again = "find out who or what did it, then ship again"
 	switch deleted := v.gone || v.live.GetDeletionTimestamp() != nil; {
-	case deleted && hasEnded(v):
+	case deleted && hasEnded(v.live):
 		return verdict{}, false
 	case deleted && v.ref.GroupKind() == manifest.Job:
 		return failed("it was deleted before kz saw how it ended", "",
@@ -53,13 +53,13 @@ func count(object *unstructured.Unstructured, path ...string) int64 {
 }
 
 // hasEnded reports whether a Job or Pod ran to its end, after which it may go.
-func hasEnded(v *view) bool {
-	switch v.ref.GroupKind() {
+func hasEnded(live *unstructured.Unstructured) bool {
+	switch manifest.RefOf(live).GroupKind() {
 	case manifest.Job:
-		job, err := manifest.As[batchv1.Job](v.live)
+		job, err := manifest.As[batchv1.Job](live)
 		return err == nil && jobCondition(job, batchv1.JobComplete, batchv1.JobFailed) != nil
 	case manifest.Pod:
-		return manifest.StringAt(v.live.Object, "status", "phase") == string(corev1.PodSucceeded)
+		return manifest.StringAt(live.Object, "status", "phase") == string(corev1.PodSucceeded)
 	}
 	return false
 }

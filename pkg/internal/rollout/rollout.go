@@ -36,6 +36,8 @@ type Options struct {
 	Timeout time.Duration
 	// Health holds the rules of kz.yaml.
 	Health []settings.Health
+	// Beside are objects that are not waited for, and that may yet provide what a target lacks.
+	Beside []Target
 	// Progress is given every watched object, in the targets' order, when something has changed. It may be nil.
 	Progress func([]record.Rollout)
 	// Secrets learns the Secrets that a failing Pod uses, before any of its output is quoted. It may be nil.
@@ -49,6 +51,8 @@ type Result struct {
 	// They include those behind a custom resource or a CronJob.
 	Pods  []workload.OwnedPod
 	Notes []record.Note
+	// Ended are the Jobs and Pods that have run to their end, as last seen.
+	Ended []*unstructured.Unstructured
 	// ConfirmAt is the earliest time at which [Confirm] would catch a Pod that was Ready only for an instant.
 	ConfirmAt time.Time
 }

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
@@ -32,7 +33,7 @@ func newTracker(cluster *kube.Cluster, targets []Target, options Options) *track
 		cache:    w,
 		watchSet: newWatchSet(cluster, w),
 		options:  options,
-		release:  newRelease(targets),
+		release:  newRelease(slices.Concat(targets, options.Beside)),
 		began:    time.Now(),
 		timed:    map[*subject]bool{},
 	}
