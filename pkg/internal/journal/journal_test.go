@@ -153,7 +153,7 @@ func TestNothingIsDoneThatCannotBeRecorded(t *testing.T) {
 		t.Error("the work was done")
 		return errors.ErrUnsupported
 	}
-	for _, err := range []error{j.Write(nil, work), j.Stage(t.Context(), record.StageApply, func() (string, error) { return "", work() })} {
+	for _, err := range []error{j.Write([]*changeset.Entry{{Write: true}}, work), j.Stage(t.Context(), record.StageApply, func() (string, error) { return "", work() })} {
 		if !errors.As(err, new(*journal.SaveError)) {
 			t.Errorf("got %v, want a SaveError", err)
 		}
