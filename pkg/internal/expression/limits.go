@@ -16,7 +16,8 @@ const (
 	// costLimit bounds one expression on one object. The API server gives its own expressions the same.
 	costLimit = 1_000_000
 	// sizeLimit bounds a value, and the pairs that one call compares. One of that size costs more than costLimit to use.
-	sizeLimit = 10 * costLimit
+	sizeLimit  = 10 * costLimit
+	depthLimit = 1000
 )
 
 // multiplying are the functions whose time or result grows with the product of their arguments' sizes.
@@ -41,7 +42,12 @@ func limits(env *cel.Env) []cel.ProgramOption {
 		}
 		return step, err
 	}
-	return []cel.ProgramOption{cel.CostLimit(costLimit), cel.MemoryLimit(sizeLimit), cel.CustomDecoratorV2(guard)}
+	// A value that is too deep or too large to measure counts as over the limit. By default, most objects would.
+	sizes := types.NewSizeCalculator(types.SizeCalculatorMaxDepth(depthLimit), types.SizeCalculatorMaxTraversal(costLimit))
+	return []cel.ProgramOption{
+		cel.CostLimit(costLimit), cel.CustomDecoratorV2(guard),
+		cel.MemoryLimit(sizeLimit), cel.MemoryTracking(types.MemoryTrackerSizeCalculator(sizes)),
+	}
 }
 
 func guarded(function *functions.Overload) functions.FunctionOp {

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,9 +10,13 @@ import (
 
 func TestOnlyCostlyExpressionsAreStopped(t *testing.T) {
 	object := map[string]any{"text": strings.Repeat("some text ", 100_000), "list": []any{"a", "b", "a"}}
+	for range 30 {
+		object["deep"] = []any{map[string]any{"deep": object["deep"], "wide": slices.Repeat([]any{"x"}, 1000)}}
+	}
 	for text, costly := range map[string]bool{
 		`object.list.distinct() == ["a", "b"] && object.list.join("-").replace("a", "c", 1).lastIndexOf("a") == 4`:  false,
 		`sets.contains(object.list, ["a"]) && object.list.hasAny(["b"]) && object.list.join().indexOf("a", 1) == 2`: false,
+		`object.deep.all(item, has(item.deep)) && object.?deep.orValue([]).size() == 1`:                             false,
 		`!object.text.contains("other") && object.text.indexOf("text") == 5`:                                        false,
 
 		`lists.range(100000).distinct().size() > 0 || true`:                true,

@@ -137,7 +137,6 @@
   when: >-
     object.status.parents.exists(p, object.spec.parentRefs.exists(r, r.name == p.parentRef.name && r.?sectionName == p.parentRef.?sectionName))
   ready: >-
-    object.spec.parentRefs.all(r, object.status.parents.exists(p, r.name == p.parentRef.name)) &&
     object.status.parents.filter(p, object.spec.parentRefs.exists(r, r.name == p.parentRef.name && r.?sectionName == p.parentRef.?sectionName))
       .all(p, p.conditions.all(c, !(c.type in ['Accepted', 'ResolvedRefs']) ||
         c.status == 'True' && c.?observedGeneration.orValue(object.metadata.generation) == object.metadata.generation))
