@@ -18,7 +18,7 @@ func valueChanged(c *checker) {
 		if node.WasNull {
 			c.report(node.At, "to remove the key, use a JSON patch, or list this one under patches with no target; for text, add quotes",
 				"%s of %s is null, but comes out as the text %s", above.PathOf(node), object.Root.Ref(), node)
-		} else if node.Typed != "" && !isAsMeant(node, above, c.types.ofNode(node, above)) {
+		} else if node.Typed() != "" && !isAsMeant(node, above, c.types.ofNode(node, above)) {
 			c.reportValue(node, above.PathOf(node).String()+" of "+object.Root.Ref().String())
 		}
 	})
@@ -28,7 +28,7 @@ func valueChanged(c *checker) {
 		}
 		for _, document := range file.Documents {
 			document.Walk(func(node *trace.Node, above trace.Trail) bool {
-				if node.Typed != "" && !isSettingAsMeant(node, above) {
+				if node.Typed() != "" && !isSettingAsMeant(node, above) {
 					c.reportValue(node, above.KeyOf(node))
 				}
 				return true
@@ -39,31 +39,31 @@ func valueChanged(c *checker) {
 
 func (c *checker) reportValue(node *trace.Node, where string) {
 	fix := "put the value in quotes"
-	if node.Typed == node.Value {
+	if node.Typed() == node.Value {
 		fix = "give the target of the replacement a placeholder in quotes"
 	}
 	switch {
 	case node.Secret || node.Key == "sourceValue":
 		c.report(node.At, fix, "%s does not come out as the text that was typed", where)
-	case node.Typed == node.Value:
+	case node.Typed() == node.Value:
 		c.report(node.At, fix, "%s must be text, but comes out as a bare %s", where, node)
 	default:
-		c.report(node.At, fix, "%s is typed as %s, but YAML reads it as %s", where, node.Typed, node)
+		c.report(node.At, fix, "%s is typed as %s, but YAML reads it as %s", where, node.Typed(), node)
 	}
 }
 
 // isAsMeant reports whether a value is only spelt in another way. The field's type is nil where it is not known.
 func isAsMeant(node *trace.Node, above trace.Trail, field reflect.Type) bool {
 	isText := field != nil && field.Kind() == reflect.String
-	digits := strings.TrimLeft(node.Typed, "+-")
+	digits := strings.TrimLeft(node.Typed(), "+-")
 	octal := len(digits) > 1 && digits[0] == '0' && strings.Trim(digits, "0123456789o_") == ""
 	switch {
 	case isText:
 		return false
-	case node.Typed == node.Value:
+	case node.Typed() == node.Value:
 		return true
 	case node.Kind == trace.Bool:
-		return strings.EqualFold(node.Typed, node.Value) || field != nil && field.Kind() == reflect.Bool
+		return strings.EqualFold(node.Typed(), node.Value) || field != nil && field.Kind() == reflect.Bool
 	case octal:
 		key := strings.ToLower(node.Key)
 		return strings.HasSuffix(key, "mode") || strings.HasSuffix(key, "permissions") || strings.HasSuffix(key, "umask") || strings.TrimLeft(digits, "0") == node.Value && field != nil
@@ -78,10 +78,10 @@ var decimal = regexp.MustCompile(`^[+-]?(\d*\.\d*([eE][+-]?\d{1,3})?|\d+[eE][+-]
 
 // isSameDecimal reports whether a decimal number comes out with no digit lost.
 func isSameDecimal(node *trace.Node) bool {
-	if node.Kind != trace.Number || !decimal.MatchString(node.Typed) {
+	if node.Kind != trace.Number || !decimal.MatchString(node.Typed()) {
 		return false
 	}
-	typed, ok := new(big.Rat).SetString(node.Typed)
+	typed, ok := new(big.Rat).SetString(node.Typed())
 	value, valid := new(big.Rat).SetString(node.Value)
 	return ok && valid && typed.Cmp(value) == 0
 }

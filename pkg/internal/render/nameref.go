@@ -22,7 +22,7 @@ import (
 // every object for every field; it is shown only those that once had the name in the field.
 type references struct {
 	filters map[resid.Gvk][]referenceFilter
-	// renamed has the objects that have an earlier identity, by each earlier name.
+	// renamed has the objects that have an earlier identity of a kind that is referred to, by each earlier name.
 	renamed map[string][]*referral
 	// origins has, for each namespace that objects were declared in, one of them from each that they are in now.
 	origins map[string]map[string]resid.ResId
@@ -47,8 +47,8 @@ type referral struct {
 
 func (l *layer) updateReferences(step *trace.Step) error {
 	r := &references{filters: map[resid.Gvk][]referenceFilter{}, renamed: map[string][]*referral{}, origins: map[string]map[string]resid.ResId{}}
+	referredKinds := map[string]bool{}
 	for _, o := range l.objects.all() {
-		r.add(o)
 		kind := o.first().Gvk
 		if _, known := r.filters[kind]; known {
 			continue
@@ -61,8 +61,16 @@ func (l *layer) updateReferences(step *trace.Step) error {
 					path := splitSpecPath(spec.Path)
 					r.filters[kind] = append(r.filters[kind], referenceFilter{filter, path})
 					l.trace.NameFields = append(l.trace.NameFields, nameField(spec.Gvk, path, referred.Kind))
+					referredKinds[referred.Kind] = true
 				}
 			}
+		}
+	}
+	for _, o := range l.objects.all() {
+		r.addOrigin(o)
+		// An empty kind stands for any.
+		if slices.ContainsFunc(o.earlier, func(id resid.ResId) bool { return referredKinds[id.Kind] || referredKinds[""] }) {
+			r.addRenamed(o)
 		}
 	}
 	referrers := slices.DeleteFunc(slices.Clone(l.objects.all()), func(o *object) bool { return len(r.filters[o.first().Gvk]) == 0 })
@@ -76,15 +84,16 @@ func nameField(in resid.Gvk, path []string, kind string) trace.NameField {
 	}
 }
 
-func (r *references) add(o *object) {
+func (r *references) addOrigin(o *object) {
 	origin := o.first().EffectiveNamespace()
 	if r.origins[origin] == nil {
 		r.origins[origin] = map[string]resid.ResId{}
 	}
 	r.origins[origin][o.id.EffectiveNamespace()+"/"+o.id.Namespace] = o.id
-	if len(o.earlier) == 0 {
-		return
-	}
+}
+
+func (r *references) addRenamed(o *object) {
+	origin := o.first().EffectiveNamespace()
 	target := &referral{identities: o.identities, affixes: affixesOf(o), class: o.id.Gvk.String() + " " + o.id.Namespace + " " + origin}
 	annotations := o.res.Field(yaml.MetadataField).Value.Field(yaml.AnnotationsField).Value.Content()
 	for note := range slices.Chunk(annotations, 2) {

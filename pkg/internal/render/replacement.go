@@ -213,9 +213,10 @@ func copiesAt(node *trace.Node, path []string) int {
 func (r *replacer) edit(at manifest.Position) yamldoc.Edit {
 	copiesSecret := r.source.HoldsSecret()
 	return yamldoc.Edit{Secret: func(string) bool { return copiesSecret }, Source: func(_ []string, written *trace.Node) *trace.Node {
-		source := &trace.Node{Kind: written.Kind, At: at, Value: written.Value, Typed: written.Typed}
+		source := &trace.Node{Kind: written.Kind, At: at, Value: written.Value}
+		source.SetTyped(written.Typed())
 		if r.source.Is(trace.String) && (written.Is(trace.Number) || written.Is(trace.Bool)) {
-			source.Typed = cmp.Or(written.Typed, written.Value)
+			source.SetTyped(cmp.Or(written.Typed(), written.Value))
 		}
 		return source
 	}}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -79,7 +80,7 @@ func (t *Tree) ReadFile(path string) ([]byte, error) {
 	}
 	data, err := t.files.ReadFile(resolved)
 	if err == nil && t.keptBytes.Add(int64(len(data))) <= maxKeptBytes {
-		t.contents.Store(resolved, data)
+		t.contents.Store(resolved, slices.Clone(data)) // The buffer of a small file is mostly empty.
 	}
 	return data, err
 }

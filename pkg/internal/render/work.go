@@ -24,6 +24,9 @@ const (
 	searchesPerWork = 64
 )
 
+// withoutSearches are the steps whose time grows only in step with an object's labels and annotations.
+var withoutSearches = []trace.Directive{trace.Namespace, trace.NamePrefix, trace.NameSuffix, trace.HashSuffix, trace.NameReference, trace.Finish}
+
 // work bounds what few lines can multiply: many steps on many objects, or a large value that goes into each.
 type work struct{ done, earned int }
 
@@ -72,8 +75,12 @@ func (op operation) workOn(objects []*object) (total int) {
 	if op.patch != nil {
 		text, share = weigh(op.patch), 1
 	}
+	searches := op.step == nil || !slices.Contains(withoutSearches, op.step.Directive)
 	for _, o := range objects {
-		total += workPerObject + o.weight.values/share + o.weight.searches + workPerWrite*text.values + text.searches
+		total += workPerObject + o.weight.values/share + workPerWrite*text.values + text.searches
+		if searches {
+			total += o.weight.searches
+		}
 	}
 	return total
 }

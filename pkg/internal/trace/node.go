@@ -37,10 +37,26 @@ type Node struct {
 	Key string
 	// Value is a scalar as it comes out.
 	Value string
-	// Typed is how a scalar was written, if YAML's typing made something else of it.
-	Typed string
 	// Children are the fields of a map, repeated keys included, or the items of a list.
 	Children []*Node
+
+	// typed is rare, and as a pointer it keeps a node within 96 bytes. A large render holds millions of them.
+	typed *string
+}
+
+// Typed returns how a scalar was written, if YAML's typing made something else of it.
+func (n *Node) Typed() string {
+	if n == nil || n.typed == nil {
+		return ""
+	}
+	return *n.typed
+}
+
+// SetTyped sets what [Node.Typed] returns, on a node that is being made.
+func (n *Node) SetTyped(text string) {
+	if n.typed = nil; text != "" {
+		n.typed = new(text)
+	}
 }
 
 // Is reports whether the node is present and of that kind.

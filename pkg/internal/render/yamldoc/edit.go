@@ -93,7 +93,7 @@ func (e *editor) update(old *trace.Node, node *yaml.Node, key string, secret sec
 }
 
 func (e *editor) scalar(old, source *trace.Node, node *yaml.Node, key string, secret secrecy) *trace.Node {
-	if old != nil && old.Typed == node.Value && node.ShortTag() != yaml.NodeTagString && old.Typed != "" {
+	if typed := old.Typed(); typed != "" && typed == node.Value && node.ShortTag() != yaml.NodeTagString {
 		return old
 	}
 	written := &trace.Node{Key: key, At: e.At, Secret: secret == hidden || e.Secret != nil && e.Secret(node.Value) || old != nil && old.Secret}
@@ -106,7 +106,8 @@ func (e *editor) scalar(old, source *trace.Node, node *yaml.Node, key string, se
 	if source = e.sourceOf(written, source); source != nil {
 		written.At, written.Secret = source.At, written.Secret || source.Secret
 		if source.Value == written.Value {
-			written.TextLine, written.Typed = source.TextLine, source.Typed
+			written.TextLine = source.TextLine
+			written.SetTyped(source.Typed())
 		}
 	}
 	if was := cmp.Or(source, old); was.Is(trace.Null) && was.Value == "" && e.spellsNull(written) {

@@ -79,6 +79,6 @@ func keyOf(key *yaml.Node) string {
 func setScalar(snapshot *trace.Node, node *yaml.Node, oldTyping bool) {
 	snapshot.Kind, snapshot.Value = resolve(node, oldTyping)
 	if node.Style == 0 && snapshot.Kind != trace.Null && snapshot.Value != node.Value {
-		snapshot.Typed = node.Value
+		snapshot.SetTyped(node.Value)
 	}
 }
