@@ -13,7 +13,7 @@ import (
 const (
 	headroom = 40 << 20
 	// A large heap stops doubling at this size. Past it, the heap gets a third more than it needs.
-	softLimit = 1100 << 20
+	softLimit = 1130 << 20
 	// The runtime treats any smaller heap as one of this size.
 	smallest = 4 << 20
 )

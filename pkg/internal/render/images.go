@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/builtins"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
@@ -44,7 +43,8 @@ func (l *layer) imageTask(image types.Image, reach *imageReach, entry *trace.Nod
 			}
 		}
 		defer reach.file(affected)
-		return l.apply(operation{step: step, run: alone(&builtins.ImageTagTransformerPlugin{ImageTag: image, FieldSpecs: reach.specs})}, affected)
+		setter := &imageSetter{entry: image, pattern: pattern, specs: reach.specs}
+		return l.apply(operation{step: step, run: setter.run}, affected)
 	}}
 }
 
@@ -111,10 +111,10 @@ func (r *imageReach) of(root *trace.Node) reached {
 		return found
 	}
 	root.Walk(func(node *trace.Node, _ trace.Trail) bool {
-		if node.Key == "containers" || node.Key == "initContainers" {
+		if listsContainers(node.Key) {
 			for _, container := range node.Items() {
 				found.irregular = found.irregular || !container.Is(trace.Map)
-				found.follow(container.Get("image"), nil)
+				found.follow(container.Get(imageField), nil)
 			}
 		}
 		return true
