@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -71,7 +70,7 @@ func (w *Writer) create(ctx context.Context, entry *changeset.Entry) error {
 
 // isTransient recognises a quota that is too new to have been counted, or that parallel writes contend for.
 func isTransient(err error) bool {
-	return apierrors.IsConflict(err) || strings.Contains(err.Error(), "status unknown for quota")
+	return apierrors.IsConflict(err) || kube.IsQuotaUncounted(err.Error())
 }
 
 // findOwnWrite tells somebody else's object from one that an earlier try of this request created.

@@ -214,16 +214,8 @@ func describePhases(s order.Schedule) []record.Phase {
 	for _, phase := range slices.Concat(s.Main, s.After) {
 		described = append(described, record.Phase{
 			Name: phase.Name, Status: record.StatusSkipped,
-			Objects: names(changeset.Filter(phase.All(), (*changeset.Entry).Pending)),
+			Objects: changeset.Names(changeset.Filter(phase.All(), (*changeset.Entry).Pending)),
 		})
 	}
 	return described
-}
-
-func names(entries []*changeset.Entry) []string {
-	var all []string
-	for _, entry := range entries {
-		all = append(all, entry.Ref.String())
-	}
-	return all
 }

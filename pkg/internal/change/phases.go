@@ -140,7 +140,7 @@ func warnOfStop(r *run, p *proposal, failed order.Phase, stage record.StageName)
 	}
 	message := "stopped at " + failed.Name
 	if unwritten := changeset.Filter(p.plan.Entries, (*changeset.Entry).Pending); len(unwritten) > 0 {
-		message += "\nnot written: " + manifest.Some(names(unwritten))
+		message += "\nnot written: " + manifest.Some(changeset.Names(unwritten))
 	}
 	if len(config) > 0 {
 		message += "\nconfig already written: " + strings.Join(config, ", ")

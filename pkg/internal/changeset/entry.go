@@ -85,6 +85,15 @@ func Filter(entries []*Entry, keep func(*Entry) bool) []*Entry {
 	return kept
 }
 
+// Names returns each entry as Kind/name.
+func Names(entries []*Entry) []string {
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Ref.String())
+	}
+	return names
+}
+
 var replicasPath = fieldpath.MakePathOrDie("spec", "replicas")
 
 // LeaveReplicas makes Desired keep an autoscaled workload at the size that it has now. While the release owns the

@@ -45,7 +45,7 @@ func (d Deleter) ReasonToKeep(live metav1.Object) string {
 	case len(owners) > 0:
 		return fmt.Sprintf("it is owned by %s/%s", owners[0].Kind, owners[0].Name)
 	// A chart that kustomize inflates has this label too, so it counts only where no release has applied the object.
-	case live.GetLabels()["app.kubernetes.io/managed-by"] == "Helm" && len(releases) == 0:
+	case live.GetLabels()[manifest.ManagedByLabel] == manifest.Helm && len(releases) == 0:
 		return "it is labelled as managed by Helm"
 	case len(finalizers) > 0:
 		return "it has the finalizer " + finalizers[0]

@@ -1,7 +1,6 @@
 package changeset
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
@@ -80,18 +79,13 @@ func (e *Entry) dropObsoleteDefaults(merged *unstructured.Unstructured) {
 	// It fills in each name of the account's field from the other, so the Pods would keep an account that has left.
 	template, _ := workload.TemplatePath(e.Ref.GroupKind())
 	last, declared := manifest.MapAt(e.Patch.Last, append(template, "spec")...), manifest.MapAt(workload.RawTemplate(e.Desired), "spec")
-	if !e.Is(manifest.Pod) && declared != nil && ServiceAccountOf(last) != "" && ServiceAccountOf(last) != ServiceAccountOf(declared) {
+	if account := workload.ServiceAccountOf(last); !e.Is(manifest.Pod) && declared != nil && account != "" && account != workload.ServiceAccountOf(declared) {
 		for _, name := range []string{"serviceAccountName", "serviceAccount"} {
 			if declared[name] == nil {
 				delete(manifest.MapAt(workload.RawTemplate(merged), "spec"), name)
 			}
 		}
 	}
-}
-
-// ServiceAccountOf returns the account that a Pod's spec names, under either name of that field.
-func ServiceAccountOf(podSpec map[string]any) string {
-	return cmp.Or(manifest.StringAt(podSpec, "serviceAccountName"), manifest.StringAt(podSpec, "serviceAccount"))
 }
 
 func withoutManagedFields(object *unstructured.Unstructured) map[string]any {

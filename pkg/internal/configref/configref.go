@@ -29,15 +29,12 @@ type Reference struct {
 	Via      Via
 	Optional bool
 
-	// Container is set for Env and EnvFrom.
-	Container string
-	// Variable and Key are set for Env.
-	Variable, Key string
+	// Key is set for Env.
+	Key string
 	// Prefix is set for EnvFrom.
 	Prefix string
-	// Volume and Items are set for Volume. Without Items, every key is a file.
-	Volume string
-	Items  []corev1.KeyToPath
+	// Items is set for Volume. Without any, every key is a file.
+	Items []corev1.KeyToPath
 	// Overwritten holds the paths at which a later source of another kind, such as a token, puts its own files.
 	Overwritten []string
 }
@@ -81,7 +78,7 @@ func Containers(spec *corev1.PodSpec) []*corev1.Container {
 func InContainer(container *corev1.Container) []Reference {
 	var refs []Reference
 	for _, from := range container.EnvFrom {
-		ref := Reference{Via: EnvFrom, Container: container.Name, Prefix: from.Prefix}
+		ref := Reference{Via: EnvFrom, Prefix: from.Prefix}
 		if source := from.ConfigMapRef; source != nil {
 			refs = append(refs, ref.to(manifest.ConfigMap, &source.Name, source.Optional))
 		}
@@ -91,7 +88,6 @@ func InContainer(container *corev1.Container) []Reference {
 	}
 	for _, variable := range container.Env {
 		if ref, ok := InVariable(variable); ok {
-			ref.Container = container.Name
 			refs = append(refs, ref)
 		}
 	}
@@ -100,7 +96,7 @@ func InContainer(container *corev1.Container) []Reference {
 
 // InVariable returns the reference that an entry of env takes its value from, if it has one.
 func InVariable(variable corev1.EnvVar) (Reference, bool) {
-	ref := Reference{Via: Env, Variable: variable.Name}
+	ref := Reference{Via: Env}
 	switch from := variable.ValueFrom; {
 	case from != nil && from.ConfigMapKeyRef != nil:
 		ref.Key = from.ConfigMapKeyRef.Key

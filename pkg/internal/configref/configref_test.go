@@ -47,21 +47,21 @@ func TestInPodFindsEveryReferenceInTheKubeletsOrder(t *testing.T) {
 	vias := map[Via]string{Env: "env", EnvFrom: "envFrom", Volume: "volume", Credentials: "credentials"}
 	var got []string
 	for _, r := range InPod(parse(t)) {
-		text := fmt.Sprintln(r.Source("shop"), vias[r.Via], r.Container, r.Variable, r.Key, r.Prefix, r.Volume, len(r.Items), r.Optional)
+		text := fmt.Sprintln(r.Source("shop"), vias[r.Via], r.Key, r.Prefix, len(r.Items), r.Optional)
 		got = append(got, strings.Join(strings.Fields(text), " "))
 	}
 	want := []string{
-		"Secret/setup envFrom prepare 0 true",
-		"ConfigMap/database envFrom main DB_ 0 false",
-		"ConfigMap/settings env main MODE mode 0 false",
-		"Secret/login env main TOKEN token 0 false",
-		"ConfigMap/tools envFrom debug 0 false",
-		"ConfigMap/pages volume pages 1 false",
-		"Secret/tls volume tls 0 true",
-		"Secret/first volume both 0 false",
-		"ConfigMap/second volume both 0 false",
+		"Secret/setup envFrom 0 true",
+		"ConfigMap/database envFrom DB_ 0 false",
+		"ConfigMap/settings env mode 0 false",
+		"Secret/login env token 0 false",
+		"ConfigMap/tools envFrom 0 false",
+		"ConfigMap/pages volume 1 false",
+		"Secret/tls volume 0 true",
+		"Secret/first volume 0 false",
+		"ConfigMap/second volume 0 false",
 		"Secret/driver credentials 0 false",
-		"ConfigMap/kube-root-ca.crt volume kube-api-access-x7k2p 0 false",
+		"ConfigMap/kube-root-ca.crt volume 0 false",
 		"Secret/registry credentials 0 false",
 	}
 	if !slices.Equal(got, want) {

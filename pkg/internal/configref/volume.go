@@ -13,7 +13,7 @@ import (
 func InVolume(volume *corev1.Volume) []Reference {
 	var refs []Reference
 	files := func(items []corev1.KeyToPath) Reference {
-		return Reference{Via: Volume, Volume: volume.Name, Items: items}
+		return Reference{Via: Volume, Items: items}
 	}
 	if source := volume.ConfigMap; source != nil {
 		refs = append(refs, files(source.Items).to(manifest.ConfigMap, &source.Name, source.Optional))

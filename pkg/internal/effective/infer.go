@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
 
@@ -106,7 +107,7 @@ func (s *containerView) verdictFromTimestamps(v value) record.Verdict {
 
 // startedWith reports whether the container surely started with the keys as they are now.
 func (s *containerView) startedWith(reads []read, via record.Via) bool {
-	created, started := s.pod.CreationTimestamp.Time, s.started()
+	created, started := s.pod.CreationTimestamp.Time, workload.StartedAt(s.status)
 	return !slices.ContainsFunc(reads, func(r read) bool {
 		written := r.written(r.key)
 		if written.IsZero() {
@@ -134,7 +135,7 @@ func (s *containerView) startedWithPrevious(v value) bool {
 		case old.source == r.source && s.startedWith([]read{r}, v.via):
 		case old.source == r.source || written.IsZero():
 			return false
-		case !s.pod.CreationTimestamp.Time.Before(written), v.via == record.ViaEnv && s.started().Sub(written) >= clearlyAfter:
+		case !s.pod.CreationTimestamp.Time.Before(written), v.via == record.ViaEnv && workload.StartedAt(s.status).Sub(written) >= clearlyAfter:
 			replaced = true
 		default:
 			return false
@@ -147,23 +148,13 @@ func (s *containerView) startedWithPrevious(v value) bool {
 func (s *containerView) startedBeforeChange(v value) bool {
 	return s.recorded != nil || slices.ContainsFunc(v.reads, func(r read) bool {
 		written := r.written(r.key)
-		return s.changedNow(r) && s.pod.CreationTimestamp.Time.Before(written) && written.Sub(s.started()) >= clearlyBefore
+		return s.changedNow(r) && s.pod.CreationTimestamp.Time.Before(written) && written.Sub(workload.StartedAt(s.status)) >= clearlyBefore
 	})
 }
 
 // changedNow reports whether this run changed a key.
 func (s *containerView) changedNow(r read) bool {
 	return s.before.get(r.ref).file(r.key) != r.file(r.key)
-}
-
-func (s *containerView) started() time.Time {
-	if running := s.status.State.Running; running != nil {
-		return running.StartedAt.Time
-	}
-	if ended := s.status.State.Terminated; ended != nil {
-		return ended.StartedAt.Time
-	}
-	return time.Time{}
 }
 
 // inferredStale says what the container holds only where that is known.

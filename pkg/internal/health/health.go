@@ -47,8 +47,6 @@ type Checker struct {
 type Running struct {
 	Targets []rollout.Target
 	Rollout rollout.Result
-	// Unread counts the config values that [Checker.Config] could not read.
-	Unread int
 
 	// reread holds the workloads that someone has changed since they became targets. A deleted one is nil.
 	reread         map[manifest.Ref]*unstructured.Unstructured

@@ -104,16 +104,10 @@ func (c *Checker) awaitEnd(ctx context.Context, hook rollout.Target, deadline ti
 func hasEnded(hook *unstructured.Unstructured) bool {
 	if manifest.RefOf(hook).GroupKind() == manifest.Pod {
 		pod, err := manifest.As[corev1.Pod](hook)
-		return err == nil && (isFinished(pod) || pod.Spec.RestartPolicy == corev1.RestartPolicyAlways)
+		return err == nil && (workload.IsFinished(pod) || pod.Spec.RestartPolicy == corev1.RestartPolicyAlways)
 	}
 	job, err := manifest.As[batchv1.Job](hook)
-	return err == nil && ptr.Deref(job.Status.Terminating, 0) == 0 && slices.ContainsFunc(job.Status.Conditions, func(condition batchv1.JobCondition) bool {
-		return condition.Status == corev1.ConditionTrue && (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed)
-	})
-}
-
-func isFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return err == nil && ptr.Deref(job.Status.Terminating, 0) == 0 && workload.JobCondition(job, batchv1.JobComplete, batchv1.JobFailed) != nil
 }
 
 // AnyRunning reports whether a container of one of the hooks is running, or may be.
@@ -125,13 +119,10 @@ func (c *Checker) AnyRunning(ctx context.Context, hooks []rollout.Target) bool {
 			return err != nil && !isGone(hook.Object) || fresh != nil && !hasEnded(fresh)
 		}
 		return slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
-			return !isFinished(&pod) && slices.ContainsFunc(containersOf(&pod), func(s corev1.ContainerStatus) bool { return s.State.Running != nil })
+			isRunning := func(status corev1.ContainerStatus) bool { return status.State.Running != nil }
+			return !workload.IsFinished(&pod) && slices.ContainsFunc(workload.ContainerStatuses(&pod), isRunning)
 		})
 	})
-}
-
-func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
 // podsOf returns the Pods of a hook that is a Job or a Pod.

@@ -2,7 +2,6 @@ package health
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,6 +15,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/rollout"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // lastLinesTime is how long the logs of hooks that have ended may take to arrive.
@@ -33,8 +33,8 @@ func (c *Checker) showLogs(ctx context.Context, hooks []rollout.Target) (stop fu
 		for _, hook := range hooks {
 			pods, _ := c.podsOf(ctx, hook.Object) // The verdict does not depend on the log.
 			for _, pod := range pods {
-				for _, status := range containersOf(&pod) {
-					if started := startOf(status); !started.IsZero() && !followed[status.ContainerID] {
+				for _, status := range workload.ContainerStatuses(&pod) {
+					if started := workload.StartedAt(status); !started.IsZero() && !followed[status.ContainerID] {
 						followed[status.ContainerID] = true
 						streams.Go(func() { c.followLog(ctx, manifest.RefOf(hook.Object), &pod, status.Name, started) })
 					}
@@ -55,13 +55,6 @@ func (c *Checker) showLogs(ctx context.Context, hooks []rollout.Target) (stop fu
 		stopPolling()
 		streams.Wait()
 	}
-}
-
-func startOf(status corev1.ContainerStatus) time.Time {
-	if running := status.State.Running; running != nil {
-		return running.StartedAt.Time
-	}
-	return cmp.Or(status.State.Terminated, &corev1.ContainerStateTerminated{}).StartedAt.Time
 }
 
 func (c *Checker) followLog(ctx context.Context, hook manifest.Ref, pod *corev1.Pod, container string, started time.Time) {

@@ -70,3 +70,8 @@ func isStreamReset(err error) bool {
 		return strings.Contains(err.Error(), words)
 	})
 }
+
+// IsQuotaUncounted reports whether a refusal only says that a new quota has not been counted yet.
+func IsQuotaUncounted(message string) bool {
+	return strings.Contains(message, "status unknown for quota")
+}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -42,4 +43,9 @@ const RBACGroup = "rbac.authorization.k8s.io"
 // IsCustom reports whether a kind was added to Kubernetes, by a CRD or an aggregated API. Only its group matters.
 func IsCustom(kind schema.GroupKind) bool {
 	return !scheme.Scheme.IsGroupRegistered(kind.Group) && kind.Group != CRD.Group && kind.Group != APIService.Group
+}
+
+// DefinedKind returns the kind that a CRD defines.
+func DefinedKind(crd *unstructured.Unstructured) schema.GroupKind {
+	return schema.GroupKind{Group: StringAt(crd.Object, "spec", "group"), Kind: StringAt(crd.Object, "spec", "names", "kind")}
 }

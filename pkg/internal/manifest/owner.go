@@ -92,7 +92,9 @@ func (t Tool) Instance(object metav1.Object) string {
 	return ""
 }
 
-// The label app.kubernetes.io/managed-by=Helm proves nothing: charts that kustomize inflates carry it too.
+// ManagedByLabel is no tool's mark: charts that kustomize inflates have it too.
+const ManagedByLabel = "app.kubernetes.io/managed-by"
+
 var tools = []Tool{
 	{
 		Name:        Helm,

@@ -102,9 +102,7 @@ func providedBy(entry *changeset.Entry) []manifest.Ref {
 	object, namespace := entry.Desired.Object, entry.Ref.Namespace
 	switch {
 	case entry.Is(manifest.CRD):
-		return []manifest.Ref{kindRef(schema.GroupKind{
-			Group: manifest.StringAt(object, "spec", "group"), Kind: manifest.StringAt(object, "spec", "names", "kind"),
-		})}
+		return []manifest.Ref{kindRef(manifest.DefinedKind(entry.Desired))}
 	case entry.Is(manifest.RoleBinding, manifest.ClusterRoleBinding):
 		var accounts []manifest.Ref
 		for _, subject := range manifest.MapsAt(object, "subjects") {

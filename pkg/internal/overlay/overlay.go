@@ -122,7 +122,7 @@ func Build(from Source, secrets *redact.Redactor) (*Overlay, error) {
 	}
 	// Mistakes in kz.yaml are for 'check' to report.
 	if loaded, err := settings.Load(from.Dir); err == nil {
-		if allowed, err := policy.Allow(o.Findings, loaded.Allow, nil, lint.Rules()); err == nil {
+		if allowed, err := policy.Allow(o.Findings, loaded.Allow, nil, otherRules()); err == nil {
 			o.Findings = allowed[:len(o.Findings)]
 		}
 	}
@@ -147,12 +147,15 @@ func (o *Overlay) checkPolicies(from Source) error {
 	if !o.Unordered {
 		breaches = append(breaches, order.Findings(o.Objects, traced.Output)...)
 	}
-	findings, err := policy.Allow(slices.Concat(o.Findings, breaches), o.Settings.Allow, from.Allow, lint.Rules())
+	findings, err := policy.Allow(slices.Concat(o.Findings, breaches), o.Settings.Allow, from.Allow, otherRules())
 	if err == nil {
 		o.Findings = findings
 	}
 	return err
 }
+
+// otherRules are those that kz.yaml may allow, beside the policies.
+func otherRules() []string { return append(lint.Rules(), order.Rule) }
 
 func learn(secrets *redact.Redactor, objects []manifest.Object) {
 	for _, object := range objects {

@@ -271,7 +271,7 @@ func TestNeededBy(t *testing.T) {
 				test.others[0].Needs = []*changeset.Entry{resp.entry}
 			}
 			first, inApply := findPrerequisites(append(test.others, resp.entry)).neededBy(resp)
-			if first, inApply := strings.Join(refNames(first), " "), strings.Join(refNames(inApply), " "); first != test.first || inApply != test.inApply {
+			if first, inApply := strings.Join(changeset.Names(first), " "), strings.Join(changeset.Names(inApply), " "); first != test.first || inApply != test.inApply {
 				t.Errorf("first %q and in the apply %q, want %q and %q", first, inApply, test.first, test.inApply)
 			}
 		})

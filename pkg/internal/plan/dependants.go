@@ -109,7 +109,7 @@ func findDependants(staying, candidates []*changeset.Entry, read ownerReader) (m
 	}
 	for _, entry := range candidates {
 		if s.candidates[entry.Ref] = entry; entry.Is(manifest.CRD) {
-			s.definitions[declaredKind(entry.Live)] = entry
+			s.definitions[manifest.DefinedKind(entry.Live)] = entry
 		}
 	}
 	for i := 0; i < len(s.queue) && len(candidates) > 0; i++ {

@@ -112,7 +112,7 @@ func (p *Planner) isOnlyManager(entry *changeset.Entry) bool {
 // what they remove, so the ordinary change needs no second dry-run.
 func onlySetsValues(entry *changeset.Entry, applied *unstructured.Unstructured) bool {
 	account := func(object *unstructured.Unstructured) string {
-		return changeset.ServiceAccountOf(manifest.MapAt(workload.RawTemplate(object), "spec"))
+		return workload.ServiceAccountOf(manifest.MapAt(workload.RawTemplate(object), "spec"))
 	}
 	removed := func(before, after any) bool { return before != nil && after == nil }
 	leftDespiteNull := func(declared, after any) bool { return declared == nil && after != nil }

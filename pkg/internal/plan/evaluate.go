@@ -34,7 +34,7 @@ func (p *Planner) evaluate(plan *Plan, responses []response) error {
 		case len(first) > 0:
 		case len(inApply) > 0 && entry.Action != record.Replace:
 			plan.notChecked(fmt.Sprintf("whether the server will accept %s once %s is written; for now it says: %s",
-				entry.Ref, manifest.Some(refNames(inApply)), causeOf(resp.admissionErr())))
+				entry.Ref, manifest.Some(changeset.Names(inApply)), causeOf(resp.admissionErr())))
 		default:
 			p.checkResponse(plan, resp)
 		}
@@ -45,14 +45,6 @@ func (p *Planner) evaluate(plan *Plan, responses []response) error {
 		}
 	}
 	return nil
-}
-
-func refNames(entries []*changeset.Entry) []string {
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Ref.String()
-	}
-	return names
 }
 
 func (p *Planner) setAction(resp response) {

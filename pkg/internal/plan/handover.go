@@ -106,8 +106,8 @@ func marks(entry *changeset.Entry, tool manifest.Tool) []fieldpath.Path {
 	}
 	add("labels", tool.Labels...)
 	add("annotations", tool.Annotations...)
-	if managedBy := "app.kubernetes.io/managed-by"; entry.Live.GetLabels()[managedBy] == tool.Name {
-		add("labels", managedBy)
+	if entry.Live.GetLabels()[manifest.ManagedByLabel] == tool.Name {
+		add("labels", manifest.ManagedByLabel)
 	}
 	return paths
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/changeset"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
@@ -86,7 +87,7 @@ func podDependencies(entry *changeset.Entry) []manifest.Ref {
 		return nil
 	}
 	return []manifest.Ref{
-		manifest.NewRef(manifest.ServiceAccount, entry.Ref.Namespace, changeset.ServiceAccountOf(spec)),
+		manifest.NewRef(manifest.ServiceAccount, entry.Ref.Namespace, workload.ServiceAccountOf(spec)),
 		manifest.NewRef(manifest.PriorityClass, "", manifest.StringAt(spec, "priorityClassName")),
 		manifest.NewRef(manifest.RuntimeClass, "", manifest.StringAt(spec, "runtimeClassName")),
 	}
@@ -112,5 +113,5 @@ func lacksDefaultAccount(err error) bool {
 }
 
 func lacksRoom(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), quotaExceeded) || strings.Contains(err.Error(), "status unknown for quota"))
+	return err != nil && (strings.Contains(err.Error(), quotaExceeded) || kube.IsQuotaUncounted(err.Error()))
 }

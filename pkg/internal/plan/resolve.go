@@ -106,7 +106,7 @@ func declaredResources(objects []manifest.Object) map[schema.GroupVersionKind]ku
 		if object.Ref().GroupKind() != manifest.CRD {
 			continue
 		}
-		kind := declaredKind(object.Unstructured)
+		kind := manifest.DefinedKind(object.Unstructured)
 		spec := manifest.MapAt(object.Object, "spec")
 		for _, version := range manifest.MapsAt(spec, "versions") {
 			versioned := kind.WithVersion(manifest.StringAt(version, "name"))
@@ -118,13 +118,6 @@ func declaredResources(objects []manifest.Object) map[schema.GroupVersionKind]ku
 		}
 	}
 	return resources
-}
-
-func declaredKind(crd *unstructured.Unstructured) schema.GroupKind {
-	return schema.GroupKind{
-		Group: manifest.StringAt(crd.Object, "spec", "group"),
-		Kind:  manifest.StringAt(crd.Object, "spec", "names", "kind"),
-	}
 }
 
 func unknownKind(entry *changeset.Entry, catalog *kube.Catalog) Refusal {

@@ -45,7 +45,7 @@ func (p *Plan) Unchecked() string {
 		return ""
 	}
 	return fmt.Sprintf("%s, which the server can check only after %s is written; ship does that first",
-		manifest.Count(len(deferred), "object"), manifest.Some(refNames(p.Prerequisites())))
+		manifest.Count(len(deferred), "object"), manifest.Some(changeset.Names(p.Prerequisites())))
 }
 
 // Resume dry-runs the entries whose prerequisites have now been written. That may bring new prerequisites to light.

@@ -15,7 +15,7 @@ import (
 var otherMarks = map[string]manifest.Tool{
 	manifest.ArgoCD: {Labels: []string{"app.kubernetes.io/instance"}, Annotations: []string{"argocd.argoproj.io/installation-id"}},
 	manifest.Flux:   {Annotations: []string{"kustomize.toolkit.fluxcd.io/checksum"}},
-	manifest.Helm:   {Labels: []string{"app.kubernetes.io/managed-by"}},
+	manifest.Helm:   {Labels: []string{manifest.ManagedByLabel}},
 }
 
 // managingTools returns the other deploy tools that claim an entry's live object.

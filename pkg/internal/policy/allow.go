@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/kubectl-kz/kubectl-kz/pkg/internal/order"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
 	"github.com/kubectl-kz/kubectl-kz/pkg/record"
 )
@@ -14,10 +13,10 @@ import (
 const unusedAllowRule = "allow-unused"
 
 // Allow returns the findings with a reason set on those that kz.yaml or --allow let through, and after them a
-// warning for each entry of kz.yaml that let none through. lintRules are the rules that this package does not know.
+// warning for each entry of kz.yaml that let none through. otherRules are the rules that this package does not know.
 // An unknown rule in kz.yaml is a [settings.Error].
-func Allow(findings []record.Finding, entries []settings.Allow, flags, lintRules []string) ([]record.Finding, error) {
-	if err := checkRules(entries, flags, slices.Concat(lintRules, settings.PolicyNames, []string{assertRule, CiphertextRule, order.Rule, unusedAllowRule})); err != nil {
+func Allow(findings []record.Finding, entries []settings.Allow, flags, otherRules []string) ([]record.Finding, error) {
+	if err := checkRules(entries, flags, slices.Concat(otherRules, settings.PolicyNames, []string{assertRule, CiphertextRule, unusedAllowRule})); err != nil {
 		return nil, err
 	}
 	findings = slices.Clone(findings)

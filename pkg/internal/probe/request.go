@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/settings"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 const (
@@ -115,7 +115,7 @@ func mismatch(expect settings.Reply, reply podio.Reply) string {
 // quote shows a Pod's answer, once every Secret that it could hold is known.
 func (p *prober) quote(ctx context.Context, pod *corev1.Pod, body []byte) string {
 	started := time.Now()
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, status := range workload.ContainerStatuses(pod) {
 		if running := status.State.Running; running != nil && running.StartedAt.Time.Before(started) {
 			started = running.StartedAt.Time
 		}

@@ -38,7 +38,7 @@ func Confirm(ctx context.Context, cluster *kube.Cluster, targets []Target, pods 
 func confirmAt(pods []workload.OwnedPod, now time.Time) time.Time {
 	var wait time.Duration
 	for _, pod := range pods {
-		for _, status := range containerStatuses(pod.Pod) {
+		for _, status := range workload.ContainerStatuses(pod.Pod) {
 			if spec, running := specOf(pod.Pod, status.Name), status.State.Running; running != nil && spec.ReadinessProbe == nil && spec.StartupProbe == nil {
 				wait = max(wait, running.StartedAt.Add(twoRelistsAfterStart).Sub(now))
 			}

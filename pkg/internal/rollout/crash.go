@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // Which crash ends the wait. With the kubelet's back-off, they come about 10 s, 30 s and 150 s after the first.
@@ -64,14 +66,14 @@ func (v *view) mayNeedSibling(pod *corev1.Pod, status corev1.ContainerStatus) bo
 		return true
 	}
 	earlier := v.lastStarting[pod.UID]
-	return earlier != nil && slices.ContainsFunc(containerStatuses(earlier), func(then corev1.ContainerStatus) bool {
+	return earlier != nil && slices.ContainsFunc(workload.ContainerStatuses(earlier), func(then corev1.ContainerStatus) bool {
 		return then.Name == status.Name && then.RestartCount == status.RestartCount && hasRun(then)
 	})
 }
 
 // hasStartingContainer reports whether a long-running container is on its way to Ready, and has not crashed.
 func hasStartingContainer(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(containerStatuses(pod), func(status corev1.ContainerStatus) bool {
+	return slices.ContainsFunc(workload.ContainerStatuses(pod), func(status corev1.ContainerStatus) bool {
 		waitsForInit := status.State.Waiting != nil && status.State.Waiting.Reason == "PodInitializing"
 		return !status.Ready && lastRun(status) == nil && !waitsForInit && !runsToCompletion(pod, status.Name)
 	})
@@ -122,7 +124,7 @@ func terminationProblem(pod *corev1.Pod, status corev1.ContainerStatus, run *cor
 // recentCrash returns the problem of a Ready Pod that may only be between two crashes. A readiness probe is
 // taken at its word, until the container has crashed too often.
 func (v *view) recentCrash(pod *corev1.Pod) *problem {
-	for _, status := range containerStatuses(pod) {
+	for _, status := range workload.ContainerStatuses(pod) {
 		run, running := status.LastTerminationState.Terminated, status.State.Running
 		if run == nil || running == nil || lengthOf(run) > healthyRun {
 			continue

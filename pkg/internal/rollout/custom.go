@@ -97,12 +97,12 @@ func (v *view) confirmedByPods(result verdict) verdict {
 	}
 	problems := v.ownedPodProblems()
 	blocking := slices.DeleteFunc(slices.Clone(problems), func(found problem) bool {
-		return found.grace == untilTimeout && (!v.isNew(found.pod) || !isLongRunning(found.pod) || finished(found.pod))
+		return found.grace == untilTimeout && (!v.isNew(found.pod) || !isLongRunning(found.pod) || workload.IsFinished(found.pod))
 	})
 	if len(blocking) > 0 && (v.rule == nil || !v.rule.Own) {
 		return waiting("%s not ready", manifest.Count(len(blocking), "Pod")).because(blocking...)
 	}
-	if faulty := find(problems, func(found problem) bool { return found.cause != causeSlow && !finished(found.pod) }); faulty != nil {
+	if faulty := find(problems, func(found problem) bool { return found.cause != causeSlow && !workload.IsFinished(found.pod) }); faulty != nil {
 		return result.warning(podRef(faulty.pod).String() + ": " + faulty.summary)
 	}
 	return result
@@ -111,7 +111,7 @@ func (v *view) confirmedByPods(result verdict) verdict {
 // withSupersededPods notes the Pods that a canary or a traffic split keeps beside those of the latest revision.
 func (v *view) withSupersededPods(result verdict) verdict {
 	if slices.ContainsFunc(v.selected, func(pod *corev1.Pod) bool {
-		return v.byOwner && !v.owns(pod) && pod.DeletionTimestamp == nil && !finished(pod)
+		return v.byOwner && !v.owns(pod) && pod.DeletionTimestamp == nil && !workload.IsFinished(pod)
 	}) {
 		return result.unchecked("Pods of an earlier revision still run, and were not checked")
 	}
@@ -121,10 +121,10 @@ func (v *view) withSupersededPods(result verdict) verdict {
 // ownedPodProblems diagnoses Pods whose revision kz cannot tell. Only one made since the last write can end the wait.
 func (v *view) ownedPodProblems() []problem {
 	problems := v.diagnoseAll(slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil || finished(pod) && !v.isNew(pod)
+		return pod.DeletionTimestamp != nil || workload.IsFinished(pod) && !v.isNew(pod)
 	}))
 	for i, found := range problems {
-		if !v.isNew(found.pod) || finished(found.pod) || found.isCrash() && !isLongRunning(found.pod) {
+		if !v.isNew(found.pod) || workload.IsFinished(found.pod) || found.isCrash() && !isLongRunning(found.pod) {
 			problems[i].grace = untilTimeout
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/configref"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
@@ -80,7 +81,7 @@ func withoutHash(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 // rejected returns the Pods that a node turned away or evicted since the change. The controller makes others.
 func (v *view) rejected(set *appsv1.ReplicaSet) []problem {
 	return tolerated(v.diagnoseAll(slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool {
-		return controllerUID(pod) != set.UID || !finished(pod) || pod.DeletionTimestamp != nil || !v.isNew(pod)
+		return controllerUID(pod) != set.UID || !workload.IsFinished(pod) || pod.DeletionTimestamp != nil || !v.isNew(pod)
 	})))
 }
 

@@ -7,17 +7,19 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // A bare Pod that is meant to end is waited for until it has run this long.
 const shortTask = 5 * time.Second
 
 func judgeJob(v *view, job *batchv1.Job) verdict {
-	if jobCondition(job, batchv1.JobComplete) != nil {
+	if workload.JobCondition(job, batchv1.JobComplete) != nil {
 		return done("complete").withoutPods()
 	}
 	// FailureTarget comes first, while the Pods that are being stopped still have their logs.
-	if ended := jobCondition(job, batchv1.JobFailed, batchv1.JobFailureTarget); ended != nil {
+	if ended := workload.JobCondition(job, batchv1.JobFailed, batchv1.JobFailureTarget); ended != nil {
 		next := "fix the cause, then give the Job a new name or ship with --replace: a failed Job never runs again"
 		if v.hook {
 			next = "fix the cause, and ship again; that runs the hook again"
@@ -43,19 +45,13 @@ func judgeJob(v *view, job *batchv1.Job) verdict {
 	return waiting("%d running, %d succeeded, %d failed", status.Active, status.Succeeded, status.Failed).because(problems...)
 }
 
-func jobCondition(job *batchv1.Job, kinds ...batchv1.JobConditionType) *batchv1.JobCondition {
-	return find(job.Status.Conditions, func(condition batchv1.JobCondition) bool {
-		return condition.Status == corev1.ConditionTrue && slices.Contains(kinds, condition.Type)
-	})
-}
-
 // jobProblems leaves crashes to the Job's own backoffLimit. The latest attempt comes first.
 func (v *view) jobProblems() []problem {
 	pods := v.ownPods()
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	problems := v.diagnoseAll(pods)
 	for i := range problems {
-		if problems[i].isCrash() || finished(problems[i].pod) {
+		if problems[i].isCrash() || workload.IsFinished(problems[i].pod) {
 			problems[i].grace = untilTimeout
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/readiness"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // view is all that a verdict depends on.
@@ -59,7 +60,7 @@ func judge(v *view) verdict {
 	}
 	for _, pod := range v.ownPods() {
 		switch {
-		case finished(pod):
+		case workload.IsFinished(pod):
 		case pod.DeletionTimestamp != nil:
 			result.draining++
 		default:
@@ -138,7 +139,7 @@ func (v *view) owns(pod *corev1.Pod) bool {
 }
 
 func (v *view) activePods() []*corev1.Pod {
-	return slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool { return finished(pod) || pod.DeletionTimestamp != nil })
+	return slices.DeleteFunc(v.ownPods(), func(pod *corev1.Pod) bool { return workload.IsFinished(pod) || pod.DeletionTimestamp != nil })
 }
 
 // podsAgree reports whether the Pods confirm a status that says so many are up. Either can lag behind the other.
@@ -147,10 +148,6 @@ func (v *view) podsAgree(pods []*corev1.Pod, want int32) bool {
 }
 
 func (v *view) up(pod *corev1.Pod) bool { return podutils.IsPodReady(pod) && v.recentCrash(pod) == nil }
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
 
 func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
 	return find(pod.Status.Conditions, func(condition corev1.PodCondition) bool { return condition.Type == kind })

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/podio"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // addOutput quotes what the container printed, once every Secret that it could have printed is known.
 func (r reporter) addOutput(ctx context.Context, each *entry) {
 	pod := each.pod
-	status := find(containerStatuses(pod), func(status corev1.ContainerStatus) bool { return status.Name == each.container })
+	status := find(workload.ContainerStatuses(pod), func(status corev1.ContainerStatus) bool { return status.Name == each.container })
 	if status == nil || !hasRun(*status) {
 		_ = podio.LearnSecrets(ctx, r.cluster, pod, time.Time{}, r.secrets) // The runtime's errors can quote a value too.
 		return
@@ -69,7 +70,7 @@ func terminationMessage(pod *corev1.Pod, container string, run *corev1.Container
 	if specOf(pod, container).TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError && run.Reason != "StartError" {
 		return "" // The log has it whole.
 	}
-	if len(run.Message) >= min(maxTerminationBytes, maxPodTerminationBytes/len(containerStatuses(pod))) {
+	if len(run.Message) >= min(maxTerminationBytes, maxPodTerminationBytes/len(workload.ContainerStatuses(pod))) {
 		_, rest, _ := strings.Cut(run.Message, "\n")
 		return wholeLines(rest)
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 // How the kubelet says that a ConfigMap or Secret, or a key of one, does not exist.
@@ -50,7 +52,7 @@ func (v *view) graceForMissing(name string) time.Duration {
 
 // unmounted finds what only an event tells: the Pod's status says no more than ContainerCreating.
 func (v *view) unmounted(pod *corev1.Pod) *problem {
-	if slices.ContainsFunc(containerStatuses(pod), hasRun) {
+	if slices.ContainsFunc(workload.ContainerStatuses(pod), hasRun) {
 		return nil
 	}
 	var other *problem

@@ -176,8 +176,8 @@ func regression(before, pod *corev1.Pod, gone bool) *problem {
 	if pod.Status.Phase == corev1.PodFailed {
 		return failedPod(pod)
 	}
-	for _, status := range containerStatuses(pod) {
-		was := find(containerStatuses(before), func(old corev1.ContainerStatus) bool { return old.Name == status.Name })
+	for _, status := range workload.ContainerStatuses(pod) {
+		was := find(workload.ContainerStatuses(before), func(old corev1.ContainerStatus) bool { return old.Name == status.Name })
 		stopped := status.State.Running == nil || was != nil && status.RestartCount > was.RestartCount
 		if run := lastRun(status); stopped && run != nil && (run.ExitCode != 0 || !runsToCompletion(pod, status.Name)) {
 			found := terminationProblem(pod, status, run)

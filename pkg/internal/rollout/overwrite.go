@@ -57,7 +57,7 @@ func hasEnded(live *unstructured.Unstructured) bool {
 	switch manifest.RefOf(live).GroupKind() {
 	case manifest.Job:
 		job, err := manifest.As[batchv1.Job](live)
-		return err == nil && jobCondition(job, batchv1.JobComplete, batchv1.JobFailed) != nil
+		return err == nil && workload.JobCondition(job, batchv1.JobComplete, batchv1.JobFailed) != nil
 	case manifest.Pod:
 		return manifest.StringAt(live.Object, "status", "phase") == string(corev1.PodSucceeded)
 	}

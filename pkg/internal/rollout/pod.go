@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/workload"
 )
 
 var missingClaim = regexp.MustCompile(`persistentvolumeclaim "([^"]+)" not found`)
@@ -48,7 +49,7 @@ func (v *view) diagnose(pod *corev1.Pod) *problem {
 		return v.unscheduled(pod)
 	}
 	var worst *problem
-	for _, status := range containerStatuses(pod) {
+	for _, status := range workload.ContainerStatuses(pod) {
 		if found := v.diagnoseContainer(pod, status); found != nil && (worst == nil || found.grace < worst.grace) {
 			found.container, worst = status.Name, found
 		}
@@ -57,10 +58,6 @@ func (v *view) diagnose(pod *corev1.Pod) *problem {
 		return worst
 	}
 	return cmp.Or(v.unmounted(pod), notReady(pod))
-}
-
-func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
 func (v *view) diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus) *problem {
@@ -122,7 +119,7 @@ func (v *view) unscheduled(pod *corev1.Pod) *problem {
 
 func notReady(pod *corev1.Pod) *problem {
 	found := &problem{summary: "the Pod is not Ready", next: "see `" + describeCommand(podRef(pod)) + "`" + ifOnlySlow, grace: untilTimeout}
-	status := find(containerStatuses(pod), func(status corev1.ContainerStatus) bool {
+	status := find(workload.ContainerStatuses(pod), func(status corev1.ContainerStatus) bool {
 		return !status.Ready && status.State.Terminated == nil
 	})
 	if status == nil {
@@ -147,7 +144,7 @@ func notReady(pod *corev1.Pod) *problem {
 }
 
 func failedPod(pod *corev1.Pod) *problem {
-	status := find(containerStatuses(pod), func(status corev1.ContainerStatus) bool {
+	status := find(workload.ContainerStatuses(pod), func(status corev1.ContainerStatus) bool {
 		return status.State.Terminated != nil && status.State.Terminated.ExitCode != 0
 	})
 	if status == nil || pod.Status.Reason != "" {

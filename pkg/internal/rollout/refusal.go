@@ -3,12 +3,12 @@ package rollout
 import (
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-kz/kubectl-kz/pkg/internal/kube"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/manifest"
 )
 
@@ -67,7 +67,7 @@ func (v *view) refusal(message string, at time.Time, makesRoom bool) problem {
 		if account[1] != "default" {
 			found.grace = v.graceForMissing(account[1])
 		}
-	case finalRefusal.MatchString(message) && !strings.Contains(message, "status unknown for quota") && !v.release.admissionChanged(at):
+	case finalRefusal.MatchString(message) && !kube.IsQuotaUncounted(message) && !v.release.admissionChanged(at):
 		found.grace = shortGrace
 	}
 	return found

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,4 +69,9 @@ func hasContainers(value any) bool {
 		}
 	}
 	return false
+}
+
+// ServiceAccountOf returns the account that a Pod's spec names, under either name of that field.
+func ServiceAccountOf(podSpec map[string]any) string {
+	return cmp.Or(manifest.StringAt(podSpec, "serviceAccountName"), manifest.StringAt(podSpec, "serviceAccount"))
 }
