@@ -5,6 +5,8 @@ LDFLAGS := -s -w -X github.com/kubectl-kz/kubectl-kz/pkg/cmd.releaseVersion=$(VE
 GOBIN ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),true,false)
 RACE_SCENARIOS := order-migration|audit-report|many-findings|clusters
+# make lint has vet's checks, and debug data takes long to link.
+TEST := go test -vet=off -ldflags=-w
 LINT_VERSION := 2.12.2
 LINT := $(CLUSTER_CACHE)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
@@ -21,10 +23,12 @@ dist: ## Build the archives for five platforms in dist/, and plugin.yaml
 	CGO_ENABLED=0 GOFLAGS=-trimpath go run ./hack/dist $(VERSION)
 
 # Packages that start a cluster take turns. The race detector needs a C compiler.
+# The renderer's property tests are too slow with it; the tests of the rules and of pkg/cmd run the renderer under it.
 test: tools ## Run all tests; they start their own cluster unless KZ_TEST_KUBECONFIG names one
-	go test -race=$(RACE) -ldflags=-w $$(go list ./... | grep -Ev '/kubectl-kz/(test|hack)/')
-	go test -p 1 -timeout 30m -ldflags=-w ./test/... ./hack/...
-	! $(RACE) || go test -ldflags=-w ./test/e2e -race-plugin -parallel 4 -run 'TestScenarios/($(RACE_SCENARIOS))$$'
+	$(TEST) -race=$(RACE) $$(go list ./... | grep -Ev '/kubectl-kz/(test/|hack/|pkg/internal/render)')
+	$(TEST) ./pkg/internal/render/...
+	$(TEST) -p 1 -timeout 30m ./test/... ./hack/...
+	! $(RACE) || $(TEST) ./test/e2e -race-plugin -parallel 4 -run 'TestScenarios/($(RACE_SCENARIOS))$$'
 
 tools: bin/testcluster ## Fetch or build the programs that the tests need
 	bin/testcluster install
