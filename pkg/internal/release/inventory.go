@@ -65,40 +65,7 @@ func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.O
 		}
 	}
 	for _, entry := range p.Entries {
-		if entry.Unowned {
-			delete(owned, entry.Ref)
-			continue
-		}
-		last, listed := owned[entry.Ref]
-		object := manifest.Owned{Ref: entry.Ref, Generated: entry.Generated, Bare: entry.Bare, Rendered: true, AdoptedIn: last.AdoptedIn}
-		if entry.Live == nil {
-			object.AdoptedIn = 0
-		} else if !listed || !isSameObject(last, entry.Live, run.release) {
-			object.AdoptedIn = run.revision
-		}
-		if entry.Hook {
-			object.HookDigest = manifest.Digest(entry.Desired)
-		}
-		switch {
-		case entry.AsLastShipped && !entry.Write && !entry.Applied:
-			object.UID, object.RenderDigest, object.LiveDigest = last.UID, last.RenderDigest, last.LiveDigest
-		case !entry.Pending():
-			object.UID, object.RenderDigest = string(entry.Result.GetUID()), manifest.Digest(entry.Desired)
-			// An object that is as declared passes even if the user has no right to write it.
-			if entry.Applied || entry.Bare || slices.Contains(manifest.Releases(entry.Result), run.release) {
-				object.LiveDigest = manifest.Digest(entry.Result)
-			}
-		case !run.ahead && !entry.InDoubt:
-			if listed && entry.Hook {
-				owned.markRendered(entry.Ref)
-			}
-			continue
-		case entry.Action == record.Update || entry.Action == record.Unchanged:
-			if object.UID = string(entry.Live.GetUID()); object.UID == last.UID {
-				object.LiveDigest = last.LiveDigest
-			}
-		}
-		owned[entry.Ref] = object
+		owned.update(entry, run)
 	}
 	// A hook that may run one day is listed now, so that the next ship can tell whether it has changed.
 	for _, hook := range p.Idle {
@@ -108,6 +75,44 @@ func inventory(before []manifest.Owned, p *plan.Plan, run progress) []manifest.O
 		}
 	}
 	return owned.sorted()
+}
+
+// update lists a rendered object as far as its write has come.
+func (l list) update(entry *changeset.Entry, run progress) {
+	if entry.Unowned {
+		delete(l, entry.Ref)
+		return
+	}
+	last, listed := l[entry.Ref]
+	object := manifest.Owned{Ref: entry.Ref, Generated: entry.Generated, Bare: entry.Bare, Rendered: true, AdoptedIn: last.AdoptedIn}
+	if entry.Live == nil {
+		object.AdoptedIn = 0
+	} else if !listed || !isSameObject(last, entry.Live, run.release) {
+		object.AdoptedIn = run.revision
+	}
+	if entry.Hook {
+		object.HookDigest = manifest.Digest(entry.Desired)
+	}
+	switch {
+	case entry.AsLastShipped && !entry.Write && !entry.Applied:
+		object.UID, object.RenderDigest, object.LiveDigest = last.UID, last.RenderDigest, last.LiveDigest
+	case !entry.Pending():
+		object.UID, object.RenderDigest = string(entry.Result.GetUID()), manifest.Digest(entry.Desired)
+		// An object that is as declared passes even if the user has no right to write it.
+		if entry.Applied || entry.Bare || slices.Contains(manifest.Releases(entry.Result), run.release) {
+			object.LiveDigest = manifest.Digest(entry.Result)
+		}
+	case !run.ahead && !entry.InDoubt:
+		if listed && entry.Hook {
+			l.markRendered(entry.Ref)
+		}
+		return
+	case entry.Action == record.Update || entry.Action == record.Unchanged:
+		if object.UID = string(entry.Live.GetUID()); object.UID == last.UID {
+			object.LiveDigest = last.LiveDigest
+		}
+	}
+	l[entry.Ref] = object
 }
 
 // withHooksDue is for a state that still has the last run's outcome. If this run is killed, the next must run its hooks.
