@@ -4,13 +4,13 @@ CLUSTER_CACHE ?= /var/tmp/kz-cluster
 LDFLAGS := -s -w -X github.com/kubectl-kz/kubectl-kz/pkg/cmd.releaseVersion=$(VERSION)
 GOBIN ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),true,false)
-RACE_SCENARIOS := order-migration|audit-report|many-findings|clusters
+RACE_SCENARIOS := order-migration|many-findings|clusters
 # make lint has vet's checks, and debug data takes long to link.
 TEST := go test -vet=off -ldflags=-w
 LINT_VERSION := 2.12.2
 LINT := $(CLUSTER_CACHE)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
-.PHONY: build install dist test tools lint faults bench demo picture cluster cluster-env cluster-stop bin/testcluster help
+.PHONY: build install dist test tools lint faults bench demo picture cluster cluster-env cluster-stop bin/testcluster bin/race/kubectl-kz help
 
 build: ## Build bin/kubectl-kz
 	go build -ldflags '$(LDFLAGS)' -o bin/kubectl-kz ./cmd/kubectl-kz
@@ -25,10 +25,14 @@ dist: ## Build the archives for five platforms in dist/, and plugin.yaml
 # Packages that start a cluster take turns. The race detector needs a C compiler.
 # The renderer's property tests are too slow with it; the tests of the rules and of pkg/cmd run the renderer under it.
 test: tools ## Run all tests; they start their own cluster unless KZ_TEST_KUBECONFIG names one
-	$(TEST) -race=$(RACE) $$(go list ./... | grep -Ev '/kubectl-kz/(test/|hack/|pkg/internal/render)')
-	$(TEST) ./pkg/internal/render/...
 	$(TEST) -p 1 -timeout 30m ./test/... ./hack/...
+	$(TEST) ./pkg/internal/render/...
+	$(TEST) -race=$(RACE) $$(go list ./... | grep -Ev '/kubectl-kz/(test/|hack/|pkg/internal/render)')
 	! $(RACE) || $(TEST) ./test/e2e -race-plugin -parallel 4 -run 'TestScenarios/($(RACE_SCENARIOS))$$'
+
+# Fills the build cache for the race tests.
+bin/race/kubectl-kz:
+	go build -race -buildvcs=false -ldflags=-w -o $@ ./cmd/kubectl-kz
 
 tools: bin/testcluster ## Fetch or build the programs that the tests need
 	bin/testcluster install

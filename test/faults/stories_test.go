@@ -23,7 +23,7 @@ func allStories() []story {
 	old, worst := []string{"old"}, []string{"kill", "lasting-500"}
 	return []story{
 		{name: upgrade, before: old, command: shipArguments("new"), check: (*trial).checkShip},
-		{name: "first-ship", command: shipArguments("new"), check: (*trial).checkShip},
+		{name: "first-ship", command: shipArguments("new"), check: (*trial).checkShip, sample: worst},
 		// These two must fail, so a fault that hides their failure shows as a false success.
 		{name: "stale-pod", before: old, command: shipArguments("stale"), exitCode: 7, check: (*trial).checkShip},
 		{name: "broken-rollout", before: old, command: shipArguments("broken"), exitCode: 6, check: (*trial).checkShip},
