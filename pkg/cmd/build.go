@@ -9,10 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubectl-kz/kubectl-kz/internal/heap"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/change"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/overlay"
 	"github.com/kubectl-kz/kubectl-kz/pkg/internal/render"
 )
+
+// A render makes much garbage and keeps little, so room between collections saves much time.
+const buildRoom = 128 << 20
 
 func (a *app) buildCommand() *cobra.Command {
 	var (
@@ -36,6 +40,7 @@ This is the only command that prints Secret values.`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: completeDirectories,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			heap.Allow(buildRoom)
 			from.Dir = append(args, ".")[0]
 			built, err := change.Build(cmd.Context(), from, strict, a.secrets)
 			if built == nil {
