@@ -30,6 +30,10 @@ func TestScenarios(t *testing.T) {
 		second := harness.NewOnOwnCluster(t)
 		runScenarios(t, h, "testdata/clusters", func(env *testscript.Env) error { return addContexts(t, env, second) })
 	})
+	t.Run("damaged", func(t *testing.T) {
+		t.Parallel()
+		runScenarios(t, harness.NewOnOwnCluster(t), "testdata/damaged")
+	})
 	runScenarios(t, h, "testdata")
 }
 
